@@ -1,0 +1,3 @@
+from sufo_core.cli import main
+
+raise SystemExit(main())

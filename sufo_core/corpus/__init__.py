@@ -1,0 +1,1 @@
+"""From a study file and its table to reports, labels, splits and passages."""

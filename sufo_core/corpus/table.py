@@ -1,0 +1,98 @@
+"""Reads the wanted columns of a delimited text file, every cell as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from sufo_core.errors import SufoError, did_you_mean
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN_ROWS = 50
+MAX_FILE_BYTES = 2**30
+
+
+def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    """The named columns, indexed by row number as a spreadsheet shows it."""
+    text = _read_text(path)
+    csv.field_size_limit(MAX_FILE_BYTES)
+    wanted = list(dict.fromkeys(columns))
+    separator, header_row, header = _find_header(path, text, wanted)
+    keys = [_column_key(name) for name in header]
+    for name in wanted:
+        if keys.count(_column_key(name)) > 1:
+            raise SufoError(f"{path.name} has two columns named {name!r}. Rename one.")
+    positions = [keys.index(_column_key(name)) for name in wanted]
+    width = max(position for position, key in enumerate(keys) if key) + 1
+
+    rows: dict[int, list[str]] = {}
+    number = header_row
+    try:
+        body = islice(_rows(text, separator), header_row, None)
+        for number, cells in enumerate(body, start=header_row + 1):
+            if not "".join(cells).strip() or cells == header:
+                continue
+            if len(cells) < width or "".join(cells[len(header) :]).strip():
+                raise SufoError(
+                    f"{path.name}, row {number}: {len(cells)} cell(s) where the header has "
+                    f"{width}. Remove the row if it is not a report, or put quotation marks "
+                    "around text that holds a separator or a line break."
+                )
+            rows[number] = [cells[position] for position in positions]
+    except csv.Error:
+        raise SufoError(
+            f"{path.name}, row {number + 1}: a quotation mark is not closed, or not doubled "
+            "inside quoted text."
+        ) from None
+    if not rows:
+        raise SufoError(f"{path.name} has a header but no reports.")
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=wanted)
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SufoError(f"{path.name} is over the limit of 1 GiB for a table.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise SufoError(f"Cannot read the table {path}: {error.strerror}.") from None
+    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if decoded is None:
+        raise SufoError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
+    return str(decoded)
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline=None)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+
+
+def _column_key(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", name).strip().casefold()
+
+
+def _find_header(path: Path, text: str, wanted: list[str]) -> tuple[str, int, list[str]]:
+    """The separator, number and cells of the first row that names every wanted column."""
+    nearest: list[str] = []
+    missing = wanted
+    for separator in SEPARATORS:
+        with suppress(csv.Error):
+            opening = islice(_rows(text, separator), HEADER_WITHIN_ROWS)
+            for number, cells in enumerate(opening, start=1):
+                keys = {_column_key(cell) for cell in cells}
+                absent = [name for name in wanted if _column_key(name) not in keys]
+                if not absent:
+                    return separator, number, cells
+                if len(absent) < len(missing):
+                    nearest, missing = cells, absent
+    # Cells are never listed: without a header, the first row is a patient's.
+    raise SufoError(
+        f"{path.name} has no column named {missing[0]!r} in its header."
+        + did_you_mean(missing[0], nearest)
+    )

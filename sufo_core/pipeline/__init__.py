@@ -1,0 +1,1 @@
+"""What a study still needs, and running it."""

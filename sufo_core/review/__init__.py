@@ -1,0 +1,1 @@
+"""Verdicts, the queue and the export."""

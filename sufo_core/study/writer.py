@@ -1,0 +1,81 @@
+"""Writes a study folder, so that it opens whenever the writing stops."""
+
+import shutil
+from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from sufo_core.errors import SufoError
+from sufo_core.files import PARTIAL, new_folder, write_atomically
+from sufo_core.study.format import CACHE, INPUTS, MANIFEST, RUNS, Manifest, RunRecord, read_manifest
+
+RUN_LOCK = ".run.lock"
+
+
+@contextmanager
+def claim(folder: Path) -> Iterator[None]:
+    """Hold the folder for one `sufo run`, making it if need be."""
+    if (folder / MANIFEST).exists():
+        read_manifest(folder)
+    elif not (folder / RUN_LOCK).exists():
+        if folder.is_file() or any(folder.glob("[!.]*")):
+            raise SufoError(f"{folder} is not empty and is not a study. Name a new folder.")
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)
+    try:
+        lock = FileLock(folder / RUN_LOCK).acquire(blocking=False)
+    except Timeout:
+        raise SufoError(f"Another sufo run is writing to {folder}. Wait for it to end.") from None
+    with lock:
+        for partial in folder.glob(f"*/{PARTIAL}*"):
+            _remove(partial)
+        yield
+
+
+def write_inputs(folder: Path, manifest: Manifest, tables: Mapping[str, pd.DataFrame]) -> None:
+    """Switch the study to these inputs, and delete the texts of earlier ones."""
+    if not (folder / INPUTS / manifest.inputs).exists():
+        with new_folder(folder / INPUTS / manifest.inputs) as partial:
+            _write_tables(partial, tables)
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
+    _keep_only(folder / INPUTS, {manifest.inputs})
+
+
+def write_run(
+    folder: Path,
+    key: str,
+    record: RunRecord,
+    tables: Mapping[str, pd.DataFrame],
+    arrays: Mapping[str, np.ndarray],
+) -> None:
+    with new_folder(folder / RUNS / key) as partial:
+        (partial / "run.json").write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
+        _write_tables(partial, tables)
+        for name, array in arrays.items():
+            np.save(partial / f"{name}.npy", array)
+
+
+def prune_cache(folder: Path, keys: Set[str]) -> None:
+    _keep_only(folder / CACHE, keys)
+
+
+def _write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    for name, table in tables.items():
+        table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
+
+
+def _keep_only(folder: Path, names: Set[str]) -> None:
+    for entry in folder.glob("*"):
+        if entry.name not in names:
+            _remove(entry)
+
+
+def _remove(entry: Path) -> None:
+    if entry.is_dir() and not entry.is_symlink():
+        shutil.rmtree(entry)
+    else:
+        entry.unlink()
