@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from decimal import Decimal
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -27,8 +28,9 @@ class TaskLabels:
 
 
 def label_key(typed: str) -> str:
-    """Equal for spellings of one label: letter case, spaces, and 3 beside 3.0."""
-    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", " ".join(typed.split()).casefold())
+    """Equal for spellings of one label: letter case, spaces, a full stop, and 3 beside 3.0."""
+    key = " ".join(normalize("NFKC", typed).casefold().split())
+    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", re.sub(r"(?<=\w)\.$", "", key))
 
 
 def read_labels(name: str, task: Task, typed: pd.Series, blank_text: pd.Series) -> TaskLabels:

@@ -40,8 +40,9 @@ def read_corpus(study_file: Path) -> Corpus:
     columns = [data.text, *filter(None, [data.id, data.split, data.group]), *label_columns]
     table = read_table(locate(data.path, study_file), columns)
 
-    reports = pd.DataFrame({"text": table[data.text], "text_hash": table[data.text].map(text_hash)})
-    blank = reports["text"].map(lambda text: not any(map(str.isalnum, text)))
+    texts = table[data.text].str.normalize("NFC")
+    reports = pd.DataFrame({"text": texts, "text_hash": texts.map(text_hash)})
+    blank = texts.map(lambda text: not any(map(str.isalnum, text)))
     patients = table[data.group].str.strip() if data.group else pd.Series("", index=table.index)
     ids = _given_ids(table[data.id]) if data.id else _ids_from_text(reports["text_hash"], table)
     reports["group"] = _groups(reports["text_hash"].mask(blank, ""), patients, ids)

@@ -79,17 +79,17 @@ class Model(Section):
 
 class Training(Section):
     recipe: str = "default"
-    epochs: int = Field(5, ge=1, le=1000)
-    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field([0], min_length=1)
-    folds: int | None = Field(None, ge=2, le=20)
-    max_tokens: int = Field(128, ge=16)
+    epochs: int = Field(default=5, ge=1, le=1000)
+    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[0], min_length=1)
+    folds: int | None = Field(default=None, ge=2, le=20)
+    max_tokens: int = Field(default=128, ge=16)
     read: Literal["passages", "start"] = "passages"
-    learning_rate: float | None = Field(None, gt=0)
-    batch_size: int = Field(8, ge=1)
-    weight_decay: float = Field(0.01, ge=0)
-    epsilon: float = Field(1e-8, gt=0)
-    warmup: float = Field(0.1, ge=0, lt=1)
-    validate_every: int | None = Field(None, ge=1)
+    learning_rate: float | None = Field(default=None, gt=0)
+    batch_size: int = Field(default=8, ge=1)
+    weight_decay: float = Field(default=0.01, ge=0)
+    epsilon: float = Field(default=1e-8, gt=0)
+    warmup: float = Field(default=0.1, ge=0, lt=1)
+    validate_every: int | None = Field(default=None, ge=1)
     attention_dropout: bool = False
 
     @model_validator(mode="before")
@@ -110,7 +110,7 @@ class Training(Section):
 
 class Analysis(Section):
     rectangles: Literal["labels", "kmeans"] = "labels"
-    fence: float = Field(3.0, gt=0)
+    fence: float = Field(default=3.0, gt=0)
 
 
 class Settings(Section):

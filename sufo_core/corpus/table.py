@@ -9,10 +9,11 @@ from itertools import islice
 from pathlib import Path
 
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from sufo_core.errors import SufoError, did_you_mean
 
+ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 MAX_FILE_BYTES = 2**30
@@ -62,10 +63,11 @@ def _read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise SufoError(f"Cannot read the table {path}: {error.strerror}.") from None
-    decoded = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    # By byte-order mark, else the first that decodes: guessing by looks garbles noisy OCR text.
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if data and decoded.original_encoding not in ENCODINGS:
         raise SufoError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
-    return str(decoded)
+    return decoded.unicode_markup or ""
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

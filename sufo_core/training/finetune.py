@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -122,7 +123,7 @@ class FineTuning:
         for start in range(0, len(drawn), size):
             self._take_step(drawn[start : start + size])
             if every and self._step % every == 0 and start + size < len(drawn):
-                reports = [self._examples.tokens[row] for row in self._validation]
+                reports = [self._examples.tokens[row] for row in self._validation.tolist()]
                 self._validate(self.model.logits(self.model.extract(reports, lambda _: None)))
         snapshot = self.snapshot()
         if not np.isfinite(snapshot.logits).all():
@@ -142,8 +143,12 @@ class FineTuning:
         parameters = list(self.model.parameters())
         matrices = [parameter for parameter in parameters if parameter.ndim > 1]
         biases_and_norms = [parameter for parameter in parameters if parameter.ndim <= 1]
+        groups: list[dict[str, Any]] = [
+            {"params": matrices},
+            {"params": biases_and_norms, "weight_decay": 0.0},
+        ]
         return torch.optim.AdamW(
-            [{"params": matrices}, {"params": biases_and_norms, "weight_decay": 0.0}],
+            groups,
             lr=self.learning_rate,
             eps=self._settings.epsilon,
             weight_decay=self._settings.weight_decay,

@@ -62,10 +62,10 @@ class Pretrained:
 
     def load_weights(self, *, attention_dropout: bool) -> Any:
         keys = () if attention_dropout else ATTENTION_DROPOUT_KEYS
-        changes = {key: 0.0 for key in keys if hasattr(self.config, key)}
+        changes: dict[str, Any] = {key: 0.0 for key in keys if hasattr(self.config, key)}
         with self._loading():
             return AutoModel.from_pretrained(
-                self.source, dtype="float32", **self._options, **changes
+                self.source, dtype="float32", **self._options | changes
             )
 
     def _tokenize(self, texts: Sequence[str], **options: Any) -> Any:

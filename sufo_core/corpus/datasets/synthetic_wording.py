@@ -155,8 +155,9 @@ def write_report(rng: Random, score: Finding, margin: Finding, vesicle: Finding)
         sections[1:] = sections[:0:-1]
     if repeated:
         sections.append((rng.choice(("Synoptic summary", "Checklist")), listed(repeated)))
-    heading = rng.choice((lambda title: f"{title.upper()}:", lambda title: f"== {title} =="))
-    return "\n\n".join([BANNER, *(f"{heading(title)}\n{body}" for title, body in sections)])
+    heading = rng.choice(("{capitals}:\n", "== {title} ==\n"))
+    parts = [heading.format(title=title, capitals=title.upper()) + body for title, body in sections]
+    return "\n\n".join([BANNER, *parts])
 
 
 def _score(rng: Random, finding: Finding) -> list[str]:

@@ -1,0 +1,1 @@
+"""The dashboard: a subpackage for each page, and `shared` for what they have in common."""

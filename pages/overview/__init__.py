@@ -1,0 +1,109 @@
+"""Overview: what the study holds, its scores, the review so far, and where to go next."""
+
+import pandas as pd
+import streamlit as st
+
+from pages.shared import charts, markup
+from pages.shared.navigation import TITLES, open_review, page
+from sufo_core.figures.curves import scores_figure
+from sufo_core.review import verdicts
+from sufo_core.study import tables
+from sufo_core.study.reader import Study
+
+NEXT = {
+    "review": "Judge the flagged reports, one key each.",
+    "outliers": "See which reports fall outside their label.",
+    "dynamics": "See where and when the labels come apart.",
+    "rsa": "See which layers fine-tuning changed.",
+    "export": "Download the table with the verdicts.",
+}
+
+
+def render(study: Study) -> None:
+    progress = verdicts.progress(study)
+    markup.heading(study.settings.title, level=1)
+    counts: dict[str, str | int] = {
+        "Reports": f"{len(study.reports):,}",
+        "Tasks": len(study.settings.tasks),
+        "Models": len(study.settings.models),
+        "Runs finished": f"{len(study.ended)} of {len(study.manifest.runs)}",
+        "Queue reviewed": f"{progress['reviewed'].sum()} of {progress['queued'].sum()}",
+    }
+    for column, (name, count) in zip(st.columns(len(counts)), counts.items(), strict=True):
+        column.metric(name, count, border=True)
+    if failed := len(study.ended) - len(study.runs(learned_only=True)):
+        markup.notice(
+            f"{failed} run(s) diverged or predict one label only, so their outliers are not "
+            "queued. `sufo show DIR runs` names them."
+        )
+
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        _scores(study)
+    with right:
+        _review(progress)
+        markup.heading("Where to go next")
+        with st.container(gap=None):
+            for name, purpose in NEXT.items():
+                st.page_link(page(name), label=f"**{TITLES[name]}** · {purpose}")
+    _contents(study)
+
+
+def _scores(study: Study) -> None:
+    markup.heading("Scores")
+    summary = tables.summary(study)
+    if summary.empty:
+        markup.caption("Scores appear once a model has finished every fold of a task.")
+        return
+    folds = study.settings.training.folds
+    markup.caption(
+        "Further right is better; lines are 95% intervals over the test reports"
+        + (f" of all {folds} folds." if folds else ", and are wide when those are few.")
+    )
+    charts.show(scores_figure(summary, list(study.settings.models)), "scores")
+    markup.table(
+        ["Task", "Model", "Macro-F1", "95% interval", "Accuracy", "Test reports"],
+        (
+            (
+                *(row["task"], row["model"]),
+                f"{row['macro_f1']:.3f}"
+                + (f" ± {row['macro_f1_sd']:.3f}" if row["seeds"] > 1 else ""),
+                f"{row['ci_low']:.2f} to {row['ci_high']:.2f}",
+                *(f"{row['accuracy']:.3f}", row["test_reports"]),
+            )
+            for row in summary.to_dict("records")
+        ),
+    )
+
+
+def _review(progress: pd.DataFrame) -> None:
+    markup.heading("Review")
+    for task, queued, reviewed, hard in progress.to_numpy():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            markup.progress(task, reviewed, queued, f"{reviewed} of {queued}, {hard} hard")
+            if st.button("Review", key=f"review-{task}", disabled=not queued):
+                open_review(task)
+
+
+def _contents(study: Study) -> None:
+    markup.heading("What the study holds")
+    rows = []
+    for task in study.settings.tasks:
+        labels = study.input_table("labels", task)["label"].value_counts()
+        reasons = study.input_table("left_out", task)["reason"].value_counts()
+        rows.append(
+            (
+                *(task, labels.sum()),
+                ", ".join(f"{name} ({labels[name]})" for name in study.label_names(task)),
+                ", ".join(f"{reason} ({count})" for reason, count in reasons.items()) or "none",
+            )
+        )
+    markup.table(["Task", "Reports used", "Labels", "Left out"], rows)
+    left_out = tables.left_out(study)
+    if len(left_out):
+        with st.expander("Reports left out, by id"):
+            st.dataframe(left_out, hide_index=True)
+    markup.table(
+        ["Model", "Source", "Group"],
+        ((name, model.source, model.group) for name, model in study.settings.models.items()),
+    )

@@ -1,0 +1,30 @@
+"""The reviewer's name: asked once, then kept in a cookie that the desk's script sets."""
+
+from urllib.parse import unquote
+
+import streamlit as st
+
+from pages.shared import markup
+from sufo_core.review.session import MAX_NAME_CHARACTERS
+
+COOKIE = "sufo_reviewer"
+
+
+def known_name() -> str:
+    remembered = unquote(st.context.cookies.get(COOKIE, ""))[:MAX_NAME_CHARACTERS]
+    return str(st.session_state.get("reviewer", remembered)).strip()
+
+
+def forget_name() -> None:
+    st.session_state["reviewer"] = ""
+    st.rerun()
+
+
+def ask_name() -> None:
+    with st.container(horizontal_alignment="center"), st.form("reviewer-name", width=460):
+        markup.heading("Who is reviewing?", level=1)
+        markup.caption("Your verdicts are saved under this name. Give the same one to carry on.")
+        name = st.text_input("Your name", max_chars=MAX_NAME_CHARACTERS)
+        if st.form_submit_button("Start reviewing", type="primary") and name.strip():
+            st.session_state["reviewer"] = name
+            st.rerun()

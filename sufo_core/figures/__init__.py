@@ -1,0 +1,1 @@
+"""Result tables in, plotly figures out."""

@@ -1,0 +1,71 @@
+"""One colour and one marker for each label or model, in every figure."""
+
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+import pandas as pd
+import plotly.graph_objects as go
+
+# Okabe and Ito's colour-blind-safe set, with grey for black so that it shows on dark pages.
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B8A900", "#8A8A8A")
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "x")
+GREY = "#808891"
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def symbol(index: int) -> str:
+    return SYMBOLS[index % len(SYMBOLS)]
+
+
+def marker(index: int, **more: Any) -> dict[str, Any]:
+    return {"color": colour(index), "symbol": symbol(index), "size": 8} | more
+
+
+def plain(text: str) -> str:
+    """Plotly reads tags in names and hover text; this shows them as typed."""
+    return escape(text, quote=False)
+
+
+def new_figure(traces: Sequence[Any], *, height: int, **layout: Any) -> go.Figure:
+    defaults = {
+        "height": height,
+        "margin": {"l": 10, "r": 10, "t": 36, "b": 10},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "showlegend": True,
+        "hovermode": "closest",
+    }
+    return go.Figure(list(traces), defaults | layout)
+
+
+def report_points(reports: pd.DataFrame, **trace: Any) -> go.Scatter:
+    """Rows (report_id, split, label, pc1, pc2) as points that carry their report's id.
+
+    SVG, because hospital desktops often lack WebGL.
+    """
+    ids = reports["report_id"].tolist()
+    return go.Scatter(
+        x=reports["pc1"].to_numpy(),
+        y=reports["pc2"].to_numpy(),
+        mode="markers",
+        customdata=ids,
+        hovertext=[
+            f"{plain(report_id)}<br>label {plain(label)}, {split}"
+            for report_id, label, split in zip(ids, reports["label"], reports["split"], strict=True)
+        ],
+        hoverinfo="text",
+        unselected={"marker": {"opacity": 0.35}},
+        **trace,
+    )
+
+
+def points_by_label(reports: pd.DataFrame, names: Sequence[str]) -> list[go.Scatter]:
+    return [
+        report_points(
+            reports[reports["label"] == name], name=plain(name), marker=marker(index, opacity=0.8)
+        )
+        for index, name in enumerate(names)
+    ]

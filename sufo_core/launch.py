@@ -1,0 +1,55 @@
+"""Finds the dashboard's files and its study, and starts the server."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+from sufo_core.files import new_folder
+from sufo_core.hashing import digest
+from sufo_core.study.format import CACHE, MANIFEST, read_manifest
+
+STUDY_VARIABLE = "SUFO_STUDY"
+
+
+def dashboard_folder() -> Path:
+    """The checkout, or the wheel's copy of its dashboard files."""
+    root = Path(__file__).resolve().parent.parent
+    is_checkout = (root / "pyproject.toml").is_file() and (root / "app.py").is_file()
+    return root if is_checkout else root / "sufo_dashboard"
+
+
+def served_study() -> Path:
+    """The study that the environment names, else a lasting copy of the example."""
+    if named := os.environ.get(STUDY_VARIABLE):
+        return Path(named)
+    example = dashboard_folder() / "data" / "example"
+    version = digest((example / MANIFEST).read_text("utf-8"))
+    copy = user_data_path("sufo", appauthor=False) / f"example-{version}"
+    if not copy.exists():
+        with new_folder(copy) as partial:
+            shutil.copytree(
+                example, partial, dirs_exist_ok=True, ignore=shutil.ignore_patterns(CACHE)
+            )
+    return copy
+
+
+def serve(folder: Path | None, *, port: int | None, open_browser: bool) -> None:
+    study = folder or served_study()
+    read_manifest(study)
+    os.environ[STUDY_VARIABLE] = str(study.resolve())
+    command = [sys.executable, "-P", "-m", "streamlit", "run", str(dashboard_folder() / "app.py")]
+    if port is not None:
+        command.append(f"--server.port={port}")
+    if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}):
+        command += ["--server.headless=false", "--server.showEmailPrompt=false"]
+    print(f"Opening {study}", flush=True)
+    if os.name == "posix":
+        # Become the server, so that whatever stops this process stops it.
+        os.execv(sys.executable, command)
+    with suppress(KeyboardInterrupt):
+        raise SystemExit(subprocess.call(command))

@@ -1,0 +1,20 @@
+"""Loaded into the server under test: it gets no torch, and no address but loopback."""
+
+import sys
+
+sys.modules["torch"] = sys.modules["transformers"] = None
+
+
+def refuse_other_hosts(event, arguments):
+    if event == "socket.getaddrinfo":
+        host = arguments[0]
+    elif event in ("socket.connect", "socket.sendto", "socket.bind"):
+        host = arguments[1][0]
+    else:
+        return
+    if host not in ("127.0.0.1", "::1", "localhost"):
+        print(f"BLOCKED {event} {host}", file=sys.stderr, flush=True)
+        raise PermissionError(host)
+
+
+sys.addaudithook(refuse_other_hosts)

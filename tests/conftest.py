@@ -1,0 +1,39 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import settings
+
+import sufo_core
+from sufo_core.study.reader import Study
+from tests.support import make_model, make_rows, write_study
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["OMP_NUM_THREADS"] = "1"
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    return make_model(tmp_path_factory.mktemp("model"))
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, tiny_model):
+    """A folder with study.toml, reports.csv and the finished `study`. Not to be changed."""
+    folder = tmp_path_factory.mktemp("trained")
+    study_file = write_study(folder, make_rows(), model=tiny_model)
+    sufo_core.run(study_file, folder / "study", device="cpu", progress=False)
+    return folder
+
+
+@pytest.fixture
+def project(trained, tmp_path):
+    """A copy of `trained` for one test."""
+    return shutil.copytree(trained, tmp_path / "project")
+
+
+@pytest.fixture
+def study(project):
+    return Study(project / "study")

@@ -1,0 +1,101 @@
+"""Numerics against scikit-learn, scipy, rsatoolbox or a naive loop."""
+
+import numpy as np
+import pytest
+import rsatoolbox
+from scipy.spatial.distance import pdist
+from scipy.stats import pearsonr, spearmanr
+from sklearn.decomposition import PCA
+from sklearn.metrics import balanced_accuracy_score, f1_score
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+
+from sufo_core.analysis.dynamics import align, onset, separation
+from sufo_core.analysis.projection import fit_plane
+from sufo_core.analysis.rsa import layer_similarity
+from sufo_core.analysis.scores import confusion, early_margin, macro_f1, macro_f1_interval
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("shape", [(20, 64), (200, 16)])
+def test_the_plane_is_scikit_learns(rng, shape):
+    features = (100 + rng.normal(size=shape) * np.linspace(3, 1, shape[1])).astype(np.float32)
+    plane, peer = fit_plane(features), PCA(2, svd_solver="full").fit(features.astype(float))
+    others = 100 + rng.normal(size=(9, shape[1]))
+    np.testing.assert_allclose(plane.project(others), peer.transform(others), atol=1e-4)
+    np.testing.assert_allclose(plane.explained, peer.explained_variance_ratio_)
+
+
+@pytest.mark.parametrize("features", [np.ones((1, 8)), np.ones((5, 8)), np.eye(2, 8)])
+def test_an_axis_with_no_variance_is_zero(features):
+    points = fit_plane(features).project(features)
+    assert np.isfinite(points).all()
+    assert not points[:, 1].any()
+
+
+def test_rsa_matches_scipy_and_rsatoolbox(rng):
+    before = (50 + rng.normal(size=(2, 40, 12))).astype(np.float32)
+    after = (before + rng.normal(size=before.shape)).astype(np.float32)
+    ours = layer_similarity(before, after)
+    for layer, pair in enumerate(zip(before, after, strict=True)):
+        old, new = map(pdist, pair)
+        expected = [layer + 1, pearsonr(old, new)[0], spearmanr(old, new)[0]]
+        assert ours.iloc[layer].tolist() == pytest.approx(expected)
+        data = [rsatoolbox.data.Dataset(features.astype(float)) for features in pair]
+        rdms = [rsatoolbox.rdm.sqrt_transform(rsatoolbox.rdm.calc_rdm(one)) for one in data]
+        assert ours["pearson"][layer] == pytest.approx(rsatoolbox.rdm.compare(*rdms, "corr").item())
+
+
+def test_separation_is_adjusted_leave_one_out_accuracy(rng):
+    labels = rng.choice(3, 90, p=[0.6, 0.3, 0.1])
+    points = rng.normal(size=(90, 2)) + labels[:, None]
+    guessed = cross_val_predict(KNeighborsClassifier(1), points, labels, cv=LeaveOneOut())
+    scores = separation(points, labels, 4)
+    assert np.isnan(scores[3])
+    assert scores[:3].mean() == pytest.approx(
+        balanced_accuracy_score(labels, guessed, adjusted=True)
+    )
+
+
+def test_a_report_is_not_its_own_neighbour_among_identical_points():
+    points = np.array([[0, 0], [0, 0], [5, 5], [5, 5]])
+    assert separation(points, np.array([0, 1, 0, 1]), 2).tolist() == [-1, -1]
+
+
+def test_alignment_undoes_sign_flips(rng):
+    steady = rng.normal(size=(30, 2)) + 0.1 * rng.normal(size=(3, 4, 30, 2))
+    signs = rng.choice([-1, 1], size=(3, 4, 1, 2))
+    np.testing.assert_array_equal(align(steady * signs), steady * signs[-1, -1])
+
+
+def test_onset_is_where_separation_is_reached_and_held():
+    scores = np.array([[0, 0, 0, 0.9], [0, 0, 0, 0.1], [0, 0, 0.9, 0.9], [0.9, 0.1, 0.8, 1.0]])
+    assert onset(scores) == (3, 2)
+    assert onset(np.array([[0, 1.0, 0.2]])) is None
+    assert onset(np.zeros((2, 2))) is None
+
+
+def test_macro_f1_is_scikit_learns_when_labels_are_absent(rng):
+    truth, predicted = rng.choice([0, 1, 2], 50), rng.choice([0, 1, 4], 50)
+    expected = f1_score(truth, predicted, average="macro")
+    assert macro_f1(confusion(truth, predicted, 6)) == pytest.approx(expected)
+
+
+def test_the_interval_matches_a_naive_bootstrap(rng):
+    truth = rng.choice(3, 200, p=[0.6, 0.3, 0.1])
+    seeds = np.where(rng.random((2, 200)) < 0.8, truth, rng.choice(3, (2, 200)))
+    naive = [
+        np.mean([macro_f1(confusion(truth[rows], seed[rows], 3)) for seed in seeds])
+        for rows in rng.integers(200, size=(4000, 200))
+    ]
+    expected = np.quantile(naive, [0.025, 0.975])
+    assert macro_f1_interval(truth, seeds, 3) == pytest.approx(expected, abs=0.005)
+
+
+def test_the_margin_leaves_out_epoch_zero_and_the_second_half():
+    logits = np.array([[[9, 0, 0]], [[1, 3, 0]], [[2, 0, 6]], [[9, 0, 0]], [[9, 0, 0]]])
+    assert early_margin(logits, np.array([0])).tolist() == [-3]

@@ -1,0 +1,106 @@
+"""The study file and the table, as `check` sees them."""
+
+import pytest
+
+import sufo_core
+from sufo_core import SufoError
+from sufo_core.corpus.reports import read_corpus
+from sufo_core.corpus.study_file import read_study_file
+from tests.support import STUDY_FILE, edit, make_rows, write_study
+
+
+def test_reports_that_are_left_out_are_counted_and_listed(tmp_path):
+    rows = make_rows(40)
+    rows[0]["text"], rows[1]["text"] = "", " \n"
+    rows[2]["colour"], rows[3]["colour"], rows[4]["colour"] = " ", "2.0", "gren"
+    study_file = write_study(tmp_path, rows)
+    edit(study_file, 'label = "colour"', 'label = "colour"\nexclude = [2]')
+    checked = sufo_core.check(study_file)
+    colour = checked.tasks["colour"]
+    assert (checked.reports, colour.used, checked.tasks["size"].used) == (40, 35, 38)
+    assert colour.left_out == {
+        "blank text": ["0000", "0001"],
+        "unknown label": ["0002"],
+        "excluded label": ["0003"],
+        "rare label": ["0004"],
+    }
+    assert "'gren' has fewer than 3 reports" in colour.warnings[0]
+    assert "Did you mean 'green'" in colour.warnings[0]
+    assert "blank text: 2 (0000, 0001)" in str(checked)
+
+
+def test_spellings_of_one_label_are_one_label(tmp_path):
+    rows = make_rows(24)
+    typed = ["3", "3.0", " \uff13", "10", "None", "None", "none. ", "3.5"] * 3
+    for row, label in zip(rows, typed, strict=True):
+        row["colour"] = label
+    labels = sufo_core.check(write_study(tmp_path, rows)).tasks["colour"].labels
+    assert list(labels.items()) == [("3", 9), ("3.5", 3), ("10", 3), ("None", 9)]
+
+
+def test_without_an_id_column_resorting_changes_nothing(tmp_path):
+    rows = make_rows(30)
+    rows[1] |= {"text": rows[0]["text"], "colour": "red"}
+    rows[0]["colour"] = "blue"
+    no_ids = STUDY_FILE.replace('id = "id"', "")
+    first = read_corpus(write_study(tmp_path, rows, no_ids))
+    second = read_corpus(write_study(tmp_path, rows[::-1], no_ids))
+    assert first.reports.index.is_unique
+    assert first.reports.equals(second.reports)
+    assert first.tasks["colour"].labels.equals(second.tasks["colour"].labels)
+
+
+def test_doubtful_data_draws_warnings(tmp_path):
+    rows = make_rows(30)
+    rows[0]["colour"] = "blue"
+    rows[1] |= {"text": rows[0]["text"], "colour": "red"}
+    study_file = write_study(tmp_path, rows)
+    edit(study_file, '["shade"]', '["tint"]')
+    tasks = sufo_core.check(study_file).tasks
+    conflict, term, unread = tasks["colour"].warnings
+    assert "share a text but not its label: 0000, 0001" in conflict
+    assert "'tint' is in no report" in term
+    assert unread.startswith("30 long reports hold no focus term")
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"),
+    [
+        ("id", lambda index: str(index // 2), "Rows 2, 3 share one id"),
+        ("id", lambda index: str(index or ""), "no id in row 2"),
+        ("colour", lambda index: "red", "needs two labels"),
+        ("colour", lambda index: f"patient {index}", "looks like ids"),
+        ("text", lambda index: "the same", "no report is left for the validation split"),
+    ],
+)
+def test_a_table_that_cannot_train_is_refused(tmp_path, column, value, message):
+    rows = [row | {column: value(index)} for index, row in enumerate(make_rows(120))]
+    with pytest.raises(SufoError, match=message):
+        sufo_core.check(write_study(tmp_path, rows))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("epochs = 4", "epoch = 4", "training: unknown key 'epoch'. Did you mean 'epochs'"),
+        ("epochs = 4", "epochs = 0", "training.epochs: .* greater than or equal to 1"),
+        ("epochs = 4", 'recipe = "paper"', "unknown recipe 'paper'"),
+        ("epochs = 4", "epochs =", "not valid TOML"),
+        ('text = "text"', "", "data.text: Field required"),
+        ("reports.csv", "absent.csv", "Cannot read the table"),
+        ("'unused'", "'./absent'", "No model at"),
+    ],
+)
+def test_a_mistake_in_the_study_file_is_named(tmp_path, old, new, message):
+    study_file = write_study(tmp_path, make_rows(30))
+    edit(study_file, old, new)
+    with pytest.raises(SufoError, match=message):
+        sufo_core.check(study_file)
+
+
+def test_a_recipe_fills_in_only_what_the_file_leaves_open(tmp_path):
+    study_file = write_study(tmp_path, make_rows(3))
+    edit(study_file, "learning_rate = 3e-3", 'recipe = "pathology"')
+    training = read_study_file(study_file).training
+    assert (training.learning_rate, training.warmup, training.validate_every) == (7.6e-6, 0.2, 50)
+    assert (training.epochs, training.seeds) == (4, [0, 1, 2])

@@ -1,0 +1,60 @@
+import base64
+import io
+
+import numpy as np
+import pandas as pd
+from PIL import Image, ImageColor
+
+from sufo_core.figures import style
+from sufo_core.figures.curves import rsa_figure
+from sufo_core.figures.dynamics import cell_figure, grid_figure, shown_epochs
+from sufo_core.figures.outliers import outlier_figure
+
+
+def test_a_long_run_shows_the_papers_epochs():
+    assert shown_epochs(25) == [*range(11), 15, 20, 25]
+    assert shown_epochs(13) == list(range(14))
+
+
+def test_each_cell_is_painted_in_its_place_with_its_labels_colours():
+    grid = np.tile(np.array([[0.0, 0.0], [1.0, 1.0]]), (2, 3, 1, 1))
+    grid[1, 2] *= -1
+    scores = pd.DataFrame({"layer": [2], "epoch": [2], "separation": [0.5]})
+    figure = grid_figure(grid, pd.Series(["a", "b"]), ["a", "b"], scores)
+    png = base64.b64decode(figure.layout.images[0].source.partition(",")[2])
+    pixels = np.array(Image.open(io.BytesIO(png)).convert("RGBA"))[..., :3]
+    for layer, row in enumerate(np.split(pixels, 2)):
+        for epoch, cell in enumerate(np.split(row, 3, axis=1)):
+            a, b = (
+                np.argwhere((cell == ImageColor.getrgb(style.colour(i))).all(axis=-1)).mean(axis=0)
+                for i in (0, 1)
+            )
+            up_and_right = [1, -1] if (layer, epoch) == (1, 2) else [-1, 1]
+            assert np.sign(b - a).tolist() == up_and_right
+    assert list(figure.data[0].customdata[-1]) == [2, 2]
+    assert figure.data[1].text[-1] == "0.50"
+
+
+def test_the_outlier_figure_marks_flagged_reports_and_counts_all_of_them(study):
+    run, names = study.runs("colour")[0], study.label_names("colour")
+    figure = outlier_figure(run.placed, run.rectangles, names)
+    traces = {trace.name: trace for trace in figure.data}
+    for status in ("outlier", "misplaced"):
+        flagged = run.placed[run.placed["status"] == status]
+        assert list(traces[status].customdata) == flagged["report_id"].tolist()
+    bars = [trace for trace in figure.data if trace.type == "bar"]
+    assert sum(sum(bar.x if bar.orientation == "h" else bar.y) for bar in bars) == 2 * 150
+    assert len(figure.layout.shapes) == 3 * len(names)
+
+
+def test_tags_in_labels_and_ids_are_shown_as_typed():
+    reports = pd.DataFrame({"report_id": ["<b>1"], "split": ["test"], "label": ["<i>"]})
+    (trace,) = cell_figure(np.zeros((1, 2)), reports, ["<i>"]).data
+    assert (trace.name, trace.customdata) == ("&lt;i&gt;", ("<b>1",))
+    assert trace.hovertext == ("&lt;b&gt;1<br>label &lt;i&gt;, test",)
+
+
+def test_an_rsa_curve_is_the_mean_of_a_models_runs():
+    rows = [("a", 1, 1.0), ("a", 1, 0.5), ("a", 2, 0.25), ("b", 1, 0.0)]
+    rsa = pd.DataFrame(rows, columns=["model", "layer", "pearson"])
+    assert [list(curve.y) for curve in rsa_figure(rsa, ["a", "b"]).data] == [[0.75, 0.25], [0]]

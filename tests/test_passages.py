@@ -1,0 +1,81 @@
+import html
+import re
+from itertools import pairwise
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sufo_core.corpus.passages import Budget, choose_passages, find_hits, model_input
+from sufo_core.figures.report import marked_report
+
+PADDING = " lorem ipsum dolor" * 30 + " "
+texts = st.lists(
+    st.sampled_from(["grade", "GRADE:", " ", "\n", "4+3", "<i>&amp;", "é", "x" * 60, PADDING]),
+    min_size=1,
+    max_size=40,
+).map(lambda parts: "".join(parts) + ".")
+
+
+def by_word(tokens):
+    return Budget(tokens, lambda words: [1] * len(words))
+
+
+def read(text, focus, tokens):
+    return model_input(text, choose_passages([text], focus, [by_word(tokens)])[0])
+
+
+def test_a_report_that_fits_is_read_whole():
+    text = PADDING + "grade 4" + PADDING
+    assert read(text, ["grade"], 182) == text.strip()
+
+
+def test_a_long_report_is_read_around_its_hits():
+    passage = read(PADDING + "Final GRADE: 4" + PADDING, ["grade"], 50)
+    assert "Final GRADE: 4" in passage
+    assert len(passage) < 110
+
+
+def test_without_a_hit_the_start_is_read():
+    assert read("one two three four five", ["grade"], 3) == "one two three"
+
+
+def test_a_rare_term_is_read_though_a_common_one_could_fill_the_budget():
+    assert "pT3b" in read(("vesicle" + PADDING) * 10 + "pT3b", ["vesicle", "t3b"], 40)
+
+
+def test_terms_are_literal_and_cross_line_breaks():
+    assert find_hits("Primary\n pattern 3+4 334", ["primary pattern", "3+4"]) == [
+        [(0, 16)],
+        [(17, 20)],
+    ]
+
+
+def test_text_without_spaces_is_still_read_at_its_hit():
+    assert "腫瘍" in read("正常" * 900 + "腫瘍" + "正常" * 900, ["腫瘍"], 8)
+
+
+@given(texts, st.integers(1, 60), st.integers(24, 300))
+def test_passages_are_ordered_and_within_every_budget(text, words, letters):
+    by_letter = Budget(letters, lambda words: list(map(len, words)))
+    (spans,) = choose_passages([text], ["grade", "4+3"], [by_word(words), by_letter])
+    edges = [edge for span in spans for edge in span]
+    assert spans
+    assert all(first < second for first, second in pairwise([-1, *edges, len(text) + 1]))
+    chosen = model_input(text, spans).split()
+    assert len(chosen) <= words
+    assert sum(map(len, chosen)) <= letters
+
+
+@given(texts)
+def test_the_marked_report_is_the_report_with_each_hit_and_passage_marked(text):
+    (spans,) = choose_passages([text], ["grade"], [by_word(20)])
+    marked = marked_report(text, ["grade"], spans)
+
+    def inside(pattern):
+        parts = "".join(re.findall(pattern, marked))
+        return html.unescape(re.sub(r'</?mark>|<span class="read">|</span>', "", parts))
+
+    assert "<i>" not in marked
+    assert inside(".+") == text
+    assert inside("<mark>(.*?)</mark>").lower() == "grade" * text.lower().count("grade")
+    assert inside('<span class="read">(.*?)</span>') == "".join(text[a:b] for a, b in spans)

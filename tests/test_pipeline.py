@@ -1,0 +1,187 @@
+import json
+import os
+import shutil
+import stat
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.metrics import f1_score
+
+import sufo_core
+from sufo_core import SufoError
+from sufo_core.pipeline import execute
+from sufo_core.review.session import Review
+from sufo_core.study.reader import Study
+from sufo_core.study.writer import claim
+from tests.support import MISLABELLED, RELABEL, SECRET, edit, make_model, make_rows, write_rows
+
+
+@pytest.fixture
+def rerun(project, monkeypatch):
+    """Runs the project again, and returns the (task, model, seed, fold) that were trained."""
+    run_job = execute._run_job
+
+    def run():
+        trained = []
+
+        def spy(folder, job, *more):
+            trained.append((job.id.task, job.id.model, job.id.seed, job.id.fold))
+            return run_job(folder, job, *more)
+
+        monkeypatch.setattr(execute, "_run_job", spy)
+        sufo_core.run(project / "study.toml", project / "study", device="cpu", progress=False)
+        return trained
+
+    return run
+
+
+def test_the_model_learns_from_passages_and_wrong_labels_head_the_queue(trained):
+    summary = sufo_core.show(trained / "study", "summary").set_index("task")
+    assert summary.loc["size", "macro_f1"] == 1
+    queue = sufo_core.show(trained / "study", "queue").query("task == 'colour'")
+    # By chance, fewer than one of the ten wrong labels would be among the first ten.
+    found = queue[:10][queue["report_id"][:10].isin(MISLABELLED)]
+    assert len(found) >= 6
+    assert all(
+        RELABEL[right] == wrong for right, wrong in found[["suggested_label", "label"]].to_numpy()
+    )
+    assert queue["rank"].tolist() == list(range(1, len(queue) + 1))
+
+
+def test_every_layer_and_epoch_is_kept_and_the_plane_is_the_best_checkpoints(study):
+    run = study.runs("colour")[0]
+    reports, grid = run.grid("validation+test")
+    assert grid.shape == (3, 5, len(reports), 2)
+    assert np.load(run.folder / "logits.npy").shape == (5, 150, 3)
+    features = np.load(study.folder / "cache" / run.id.key / "features.npy")[-1].astype(float)
+    train = (run.predictions["split"] == "train").to_numpy()
+    expected = PCA(2, svd_solver="full").fit(features[train]).transform(features)
+    np.testing.assert_allclose(run.predictions[["pc1", "pc2"]], expected, atol=1e-4)
+    in_grid = run.grid("train")[1][-1, int(run.record.best_epoch)]
+    np.testing.assert_allclose(abs(in_grid), abs(expected[train]), atol=1e-4)
+
+
+def test_every_table_has_rows_and_no_report_text(study):
+    Review(study, "colour", "tester").judge("0007", "boundary", note=SECRET)
+    for name in sufo_core.tables(study.folder):
+        table = sufo_core.show(study.folder, name)
+        assert len(table) or name == "left_out", name
+        assert SECRET not in table.to_csv(), name
+
+
+def test_a_rerun_does_only_what_changed(project, rerun, tmp_path):
+    shutil.rmtree(project / "study" / "cache")
+    edit(project / "study.toml", "The <i>shade</i>", "The shade")
+    write_rows(project / "reports.csv", make_rows()[::-1])
+    assert rerun() == []
+    assert Study(project / "study").settings.tasks["colour"].description.startswith("The shade")
+
+    rows = make_rows()
+    rows[7]["size"] = ""
+    write_rows(project / "reports.csv", rows)
+    splits = sufo_core.show(project / "study", "splits")
+    assert rerun() == [("size", "tiny", 0, 0)]
+    assert len(sufo_core.show(project / "study", "splits").merge(splits)) == len(splits) - 1
+    assert sufo_core.show(project / "study", "left_out").to_numpy().tolist() == [
+        ["size", "0007", "unknown label"]
+    ]
+    assert len(list((project / "study" / "inputs").iterdir())) == 1
+
+    other = make_model(tmp_path / "other", "distilbert")
+    edit(project / "study.toml", "[training]", f"[models.other]\nsource = '{other}'\n[training]")
+    assert rerun() == [("colour", "other", 0, 0), ("size", "other", 0, 0)]
+    queue, outliers = (sufo_core.show(project / "study", name) for name in ("queue", "outliers"))
+    flagged = outliers[["task", "report_id"]].drop_duplicates()
+    assert len(outliers) > len(flagged) == len(queue) == len(queue.merge(flagged))
+    assert "tiny; other" in queue["flagged_by"].tolist()
+
+
+def test_an_interrupted_study_opens_and_resumes_to_the_same_result(project, rerun, monkeypatch):
+    whole = sufo_core.show(project / "study", "predictions")
+    shutil.rmtree(Study(project / "study").runs("size")[0].folder)
+
+    def disk_full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(execute.Capture, "arrays", lambda _: {"logits": np.zeros(1)})
+        patch.setattr("sufo_core.study.writer._write_tables", disk_full)
+        with pytest.raises(OSError, match="No space"):
+            rerun()
+    assert sufo_core.show(project / "study", "runs")["status"].tolist() == ["done", "waiting"]
+    assert set(sufo_core.export(project / "study")["task"]) == {"colour"}
+    assert rerun() == [("size", "tiny", 0, 0)]
+    assert sufo_core.show(project / "study", "predictions").equals(whole)
+
+
+def test_folds_are_pooled_and_seeds_averaged(project, rerun):
+    edit(project / "study.toml", "epochs = 4", "epochs = 2\nfolds = 3\nseeds = [0, 1]")
+    assert len(rerun()) == 12
+    tested = sufo_core.show(project / "study", "predictions").query("split == 'test'")
+    by_seed = [
+        f1_score(rows["label"], rows["predicted"], average="macro")
+        for _, rows in tested[tested["task"] == "colour"].groupby("seed")
+    ]
+    colour = sufo_core.show(project / "study", "summary").iloc[0]
+    assert (colour["seeds"], colour["test_reports"]) == (2, 150)
+    assert colour["macro_f1"] == pytest.approx(np.mean(by_seed))
+    assert colour["macro_f1_sd"] == pytest.approx(np.std(by_seed, ddof=1))
+    assert colour["ci_low"] < colour["macro_f1"] < colour["ci_high"]
+
+
+@pytest.mark.parametrize(("rate", "status"), [("1e-12", "collapsed"), ("1e30", "diverged")])
+def test_a_failed_run_says_so_and_queues_nothing(project, rerun, rate, status):
+    edit(project / "study.toml", "3e-3", rate)
+    rerun()
+    assert sufo_core.show(project / "study", "runs")["status"].tolist() == [status] * 2
+    assert sufo_core.show(project / "study", "queue").empty
+    assert sufo_core.export(project / "study").empty
+    for name in sufo_core.tables(project / "study"):
+        assert len(sufo_core.show(project / "study", name).columns)
+
+
+def test_reading_the_start_and_the_papers_rectangles_are_choices(project, rerun):
+    before = sufo_core.show(project / "study", "rectangles")
+    edit(project / "study.toml", "[training]", '[analysis]\nrectangles = "kmeans"\n[training]')
+    assert rerun() == []
+    assert not sufo_core.show(project / "study", "rectangles").equals(before)
+    edit(project / "study.toml", "epochs = 4", 'epochs = 1\nread = "start"')
+    rerun()
+    assert set(sufo_core.show(project / "study", "passages")["start"]) == {0}
+
+
+def test_no_run_touches_the_verdicts(study, project, rerun):
+    Review(study, "colour", "tester").judge("0007", "boundary")
+    stored = (study.folder / "verdicts.duckdb").read_bytes()
+    edit(project / "study.toml", "epochs = 4", "epochs = 1")
+    assert len(rerun()) == 2
+    assert (study.folder / "verdicts.duckdb").read_bytes() == stored
+    assert sufo_core.show(study.folder, "verdicts")["review"].tolist() == ["reviewed"]
+
+
+def test_a_model_that_cannot_load_leaves_the_study_as_it_was(project, rerun):
+    manifest = (project / "study" / "manifest.json").read_bytes()
+    edit(project / "study.toml", "[training]", "[models.typo]\nsource = 'no/such'\n[training]")
+    with pytest.raises(SufoError, match="Model typo"):
+        rerun()
+    assert (project / "study" / "manifest.json").read_bytes() == manifest
+
+
+def test_a_folder_that_is_busy_foreign_or_newer_is_refused(project, rerun):
+    with claim(project / "study"), pytest.raises(SufoError, match="Another sufo run"):
+        rerun()
+    with pytest.raises(SufoError, match="not empty and is not a study"):
+        sufo_core.run(project / "study.toml", project, progress=False)
+    manifest = project / "study" / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    with pytest.raises(SufoError, match="newer SUFO"):
+        rerun()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="POSIX permissions")
+def test_what_holds_patients_data_is_private_to_its_owner(trained, study, tmp_path):
+    Review(study, "colour", "tester").skip("0007")
+    sufo_core.export(study.folder, tmp_path / "out.csv")
+    for path in (trained / "study", study.folder / "verdicts.duckdb", tmp_path / "out.csv"):
+        assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), path

@@ -1,0 +1,74 @@
+import pandas as pd
+import pytest
+
+from sufo_core import SufoError
+from sufo_core.corpus.checks import check_corpus
+from sufo_core.corpus.reports import read_corpus
+from sufo_core.corpus.splits import SHARES, split_task
+from tests.support import STUDY_FILE, make_rows, write_study
+
+FOLDS = STUDY_FILE + "folds = 5\n"
+
+
+def with_data_key(line):
+    return STUDY_FILE.replace('id = "id"', f'id = "id"\n{line}')
+
+
+def split(tmp_path, rows, study_file=STUDY_FILE, earlier=None):
+    splits = split_task(read_corpus(write_study(tmp_path, rows, study_file)), "colour", earlier)
+    return splits.join(pd.DataFrame(rows).set_index("id"), on="report_id")
+
+
+def test_each_label_is_split_in_the_papers_shares(tmp_path):
+    rows = make_rows(300)
+    for row in rows[:3]:
+        row["colour"] = "rare"
+    counts = split(tmp_path, rows).groupby(["colour", "split"]).size().unstack()[list(SHARES)]
+    assert counts.loc["rare"].tolist() == [1, 1, 1]
+    for _, row in counts.drop("rare").iterrows():
+        assert row.tolist() == pytest.approx([row.sum() * s for s in SHARES.values()], abs=1)
+
+
+def test_cross_validation_tests_each_report_once(tmp_path):
+    splits = split(tmp_path, make_rows(200), FOLDS)
+    tested = splits[splits["split"] == "test"]
+    assert sorted(tested["report_id"]) == [f"{index:04}" for index in range(200)]
+    sizes = tested.groupby(["colour", "fold"]).size().unstack()
+    assert (sizes.max(axis=1) - sizes.min(axis=1)).max() <= 1
+    assert splits.groupby("fold").size().tolist() == [200] * 5
+
+
+@pytest.mark.parametrize("folds", ["", "folds = 5"])
+def test_patients_and_copies_of_a_text_stay_in_one_split(tmp_path, folds):
+    rows = [row | {"patient": index // 2} for index, row in enumerate(make_rows(200))]
+    for index in range(1, 100, 4):
+        rows[index + 1]["text"] = rows[index]["text"]
+    splits = split(tmp_path, rows, with_data_key('group = "patient"') + folds)
+    for link in ("patient", "text"):
+        assert splits.groupby(["fold", link])["split"].nunique().max() == 1
+
+
+@pytest.mark.parametrize("study_file", [STUDY_FILE, FOLDS])
+def test_splits_are_kept_when_labels_change_and_rows_are_added(tmp_path, study_file):
+    columns = ["fold", "report_id", "split"]
+    before = split(tmp_path, make_rows(100), study_file)[columns]
+    rows = make_rows(140)
+    for row in rows[:20]:
+        row["colour"] = "red"
+    after = split(tmp_path, rows, study_file, earlier=before)[columns]
+    assert len(before.merge(after)) == len(before)
+    assert after["report_id"].nunique() == 140
+    assert len(before.merge(split(tmp_path, rows, study_file)[columns])) < len(before)
+
+
+def test_given_splits_are_used_and_validation_is_taken_from_train(tmp_path):
+    rows = [row | {"part": "Test" if i < 20 else "train"} for i, row in enumerate(make_rows(100))]
+    rows[50]["text"] = rows[0]["text"]
+    study_file = with_data_key('split = "part"')
+    by_part = split(tmp_path, rows, study_file).groupby("part")["split"].agg(set)
+    assert by_part.to_dict() == {"Test": {"test"}, "train": {"train", "validation"}}
+    warnings = check_corpus(read_corpus(tmp_path / "study.toml")).tasks["colour"].warnings
+    assert "one text or patient: 0000, 0050" in warnings[-1]
+    rows[5]["part"] = "holdout"
+    with pytest.raises(SufoError, match="row 7"):
+        split(tmp_path, rows, study_file)
