@@ -50,6 +50,12 @@ def test_rsa_matches_scipy_and_rsatoolbox(rng):
         assert ours["pearson"][layer] == pytest.approx(rsatoolbox.rdm.compare(*rdms, "corr").item())
 
 
+def test_spearman_shares_ranks_between_ties(rng):
+    before, after = rng.choice([-1.0, 1.0], size=(2, 1, 16, 4))
+    expected = spearmanr(pdist(before[0]), pdist(after[0]))[0]
+    assert layer_similarity(before, after)["spearman"].item() == pytest.approx(expected)
+
+
 def test_separation_is_adjusted_leave_one_out_accuracy(rng):
     labels = rng.choice(3, 90, p=[0.6, 0.3, 0.1])
     points = rng.normal(size=(90, 2)) + labels[:, None]

@@ -66,7 +66,7 @@ def test_a_report_longer_than_the_csv_modules_limit_is_whole(tmp_path):
         (b"1,a,private words\n2,b,more\n", "no column named 'id'"),
         (b"id,grade,Grade,report text\n1,a,b,private\n", "two columns named 'grade'"),
         (b"id,grade,report text\n", "no reports"),
-        (b"", "no column named"),
+        (b"", "is empty"),
         (bytes(range(256)) * 20, "not a text table"),
     ],
 )

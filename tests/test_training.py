@@ -10,7 +10,7 @@ from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
 from sufo_core.training.finetune import Examples, FineTuning
 from sufo_core.training.pretrained import Pretrained
-from tests.support import make_model, make_rows
+from tests.support import edit, make_model, make_rows
 
 TEXTS = ["shade : olive .", "the sample was cut and stained with care", "azure"]
 
@@ -108,6 +108,12 @@ def test_what_cannot_work_is_refused_by_name(tmp_path):
         Pretrained("mine", make_model(tmp_path, "t5", d_ff=16))
     with pytest.raises(SufoError, match=r"mine: cannot load no/such.*copy the model to a folder"):
         Pretrained("mine", "no/such")
+
+
+def test_a_checkpoint_with_missing_weights_is_not_filled_in_at_random(tmp_path):
+    edit(make_model(tmp_path) / "config.json", '"num_hidden_layers": 3', '"num_hidden_layers": 4')
+    with pytest.raises(SufoError, match=r"lacks encoder\.layer\.3"):
+        classifier(tmp_path)
 
 
 @pytest.mark.parametrize(

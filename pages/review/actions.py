@@ -8,15 +8,20 @@ import streamlit as st
 from pages.shared.study import current_study
 from sufo_core.errors import SufoError
 from sufo_core.review.session import Review
+from sufo_core.review.store import StoreError
 from sufo_core.study.reader import Study
 
 
 def review_to_show(study: Study, task: str, name: str) -> Review:
-    """The review as the last action left it, which spares a read; else as the store has it."""
-    acted: Review | None = st.session_state.pop("acted", None)
-    if acted and acted.study is study and acted.task == task:
-        return acted
-    return Review(study, task, name)
+    """Read anew each time, so that a second tab does not repeat what the first has done."""
+    try:
+        st.session_state["review"] = Review(study, task, name)
+    except StoreError:
+        # After a failed save the desk must stay, with its message and the reviewer's input.
+        if not st.session_state.get("answer", {}).get("error"):
+            raise
+    review: Review = st.session_state["review"]
+    return review
 
 
 def report_to_show(review: Review) -> str | None:
@@ -35,12 +40,11 @@ def revisit(review: Review) -> None:
 
 def act(shown: Review, action: Mapping[str, Any]) -> None:
     """The action names its own task and report, so it cannot land on a later one."""
-    st.session_state["acted"] = shown
     answer = st.session_state["answer"] = {"attempt": action["attempt"], "error": ""}
     try:
         review, study = shown, current_study()
         if study is not shown.study or action["task"] != shown.task:
-            review = st.session_state["acted"] = Review(study, action["task"], shown.reviewer)
+            review = Review(study, action["task"], shown.reviewer)
         if action["kind"] == "undo":
             undone = review.undo(action["undoes"], event_id=action["id"])
             st.query_params["report"] = str(study.reports.at[undone.report_id, "key"])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.stats import rankdata
 
 MAX_REPORTS = 1000
 
@@ -13,7 +12,7 @@ def layer_similarity(before: np.ndarray, after: np.ndarray) -> pd.DataFrame:
     rows = []
     for layer, pair in enumerate(zip(before, after, strict=True), start=1):
         old, new = (_distances(features[sample]) for features in pair)
-        rows.append((layer, _pearson(old, new), _pearson(rankdata(old), rankdata(new))))
+        rows.append((layer, _pearson(old, new), _pearson(_ranks(old), _ranks(new))))
     return pd.DataFrame(rows, columns=["layer", "pearson", "spearman"])
 
 
@@ -24,6 +23,12 @@ def _distances(features: np.ndarray) -> np.ndarray:
     norms = products.diagonal()
     squared = (norms[:, None] + norms - 2 * products)[~np.tri(len(features), dtype=bool)]
     return np.asarray(np.sqrt(np.maximum(squared, 0)))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """As scipy's rankdata, without its stable sort, which is several times slower."""
+    _, places, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return np.asarray((ties.cumsum() - (ties - 1) / 2)[places])
 
 
 def _pearson(first: np.ndarray, second: np.ndarray) -> float:

@@ -10,6 +10,7 @@ from sufo_core.corpus.splits import SPLITS, split_task
 from sufo_core.corpus.study_file import model_folder
 from sufo_core.errors import did_you_mean, some
 
+IDS_SHOWN = 20
 MEANS_MISSING_ELSEWHERE = {"na", "n/a", "#n/a", "nan", "null", "unknown", "?"}
 
 
@@ -35,11 +36,13 @@ class Check:
                 "  labels: " + ", ".join(f"{label} ({n})" for label, n in task.labels.items()),
                 "  splits: " + ", ".join(f"{split} {n}" for split, n in task.splits.items()),
                 *(
-                    f"  left out, {reason}: {len(ids)} ({some(ids, 20)})"
+                    f"  left out, {reason}: {len(ids)} ({some(ids, IDS_SHOWN)})"
                     for reason, ids in task.left_out.items()
                 ),
                 *(f"  warning: {warning}" for warning in task.warnings),
             ]
+        if any(len(ids) > IDS_SHOWN for t in self.tasks.values() for ids in t.left_out.values()):
+            lines.append("\n`sufo check --json` lists every id that is left out.")
         return "\n".join(lines)
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +18,9 @@ ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 SEPARATORS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
 MAX_FILE_BYTES = 2**30
+
+# Its warning about bytes that do not decode would stand beside our own message.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
@@ -63,9 +67,11 @@ def _read_text(path: Path) -> str:
         data = path.read_bytes()
     except OSError as error:
         raise SufoError(f"Cannot read the table {path}: {error.strerror}.") from None
+    if not data:
+        raise SufoError(f"{path.name} is empty.")
     # By byte-order mark, else the first that decodes: guessing by looks garbles noisy OCR text.
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if data and decoded.original_encoding not in ENCODINGS:
+    if decoded.contains_replacement_characters or decoded.original_encoding not in ENCODINGS:
         raise SufoError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
     return decoded.unicode_markup or ""
 

@@ -10,7 +10,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils.hub import cached_file, extract_commit_hash
 
 from sufo_core.corpus.passages import Budget
-from sufo_core.errors import SufoError
+from sufo_core.errors import SufoError, some
 
 Tokens = dict[str, list[int]]
 
@@ -64,9 +64,13 @@ class Pretrained:
         keys = () if attention_dropout else ATTENTION_DROPOUT_KEYS
         changes: dict[str, Any] = {key: 0.0 for key in keys if hasattr(self.config, key)}
         with self._loading():
-            return AutoModel.from_pretrained(
-                self.source, dtype="float32", **self._options | changes
+            encoder, found = AutoModel.from_pretrained(
+                self.source, dtype="float32", output_loading_info=True, **self._options | changes
             )
+        # Transformers would fill these in at random. The pooler is never used.
+        if missing := sorted(key for key in found["missing_keys"] if "pooler" not in key):
+            raise SufoError(f"Model {self.name}: its checkpoint lacks {some(missing, 3)}.")
+        return encoder
 
     def _tokenize(self, texts: Sequence[str], **options: Any) -> Any:
         # The leading space makes a word cost the same wherever it stands, and a report that

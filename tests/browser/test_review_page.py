@@ -129,8 +129,6 @@ def test_the_queue_ends_and_skipped_reports_can_be_gone_through(page, study, que
     elsewhere = Review(study, "colour", "Tester")
     for report_id in queue[1:]:
         elsewhere.judge(report_id, "clear")
-    page.reload()
-    wait_for_report(page, queue[0])
     page.keyboard.press("s")
     expect(page.get_by_text("end of this queue, with 1 skipped")).to_be_visible()
     page.get_by_role("button", name="Go through the skipped reports").click()
