@@ -21,16 +21,25 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("shape", [(20, 64), (200, 16)])
+@pytest.mark.parametrize("shape", [(20, 64), (200, 16), (150, 200), (300, 140)])
 def test_the_plane_is_scikit_learns(rng, shape):
-    features = (100 + rng.normal(size=shape) * np.linspace(3, 1, shape[1])).astype(np.float32)
+    features = (100 + rng.normal(size=shape) * np.geomspace(3, 0.01, shape[1])).astype(np.float32)
     plane, peer = fit_plane(features), PCA(2, svd_solver="full").fit(features.astype(float))
     others = 100 + rng.normal(size=(9, shape[1]))
-    np.testing.assert_allclose(plane.project(others), peer.transform(others), atol=1e-4)
-    np.testing.assert_allclose(plane.explained, peer.explained_variance_ratio_)
+    np.testing.assert_allclose(plane.project(others), peer.transform(others), atol=1e-3)
+    np.testing.assert_allclose(plane.explained, peer.explained_variance_ratio_, rtol=1e-4)
 
 
-@pytest.mark.parametrize("features", [np.ones((1, 8)), np.ones((5, 8)), np.eye(2, 8)])
+@pytest.mark.parametrize(
+    "features",
+    [
+        np.ones((1, 8)),
+        np.ones((5, 8)),
+        np.eye(2, 8),
+        np.eye(2, 200).repeat(90, 0),
+        np.full((150, 200), 0.1, np.float32),
+    ],
+)
 def test_an_axis_with_no_variance_is_zero(features):
     points = fit_plane(features).project(features)
     assert np.isfinite(points).all()

@@ -4,6 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import eigh
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+DIRECT_UP_TO = 128  # Above this size, iterating is faster than decomposing.
+ROUNDING = 1e-7  # A share of the variance that single precision cannot tell from none.
 
 
 @dataclass(frozen=True)
@@ -18,17 +22,27 @@ class Plane:
 
 def fit_plane(features: np.ndarray) -> Plane:
     """From features (reports, width). An axis with no variance is zero."""
-    mean = features.mean(axis=0, dtype=np.float64)
+    mean = features.mean(axis=0)
     centred = features - mean
-    few_reports = len(centred) < centred.shape[1]
-    # The smaller of the two products has the same leading eigenvalues.
-    product = centred @ centred.T if few_reports else centred.T @ centred
-    size, total = len(product), float(np.trace(product))
-    values, vectors = eigh(product, subset_by_index=(max(size - 2, 0), size - 1))
-    axes, explained = np.zeros((len(mean), 2)), np.zeros(2)
+    total = float(np.vdot(centred, centred))
+    axes, explained = np.zeros((len(mean), 2), dtype=features.dtype), np.zeros(2)
+    if total == 0:
+        return Plane(mean, axes, explained)
+    # Of the two products of a matrix with itself, the smaller has the same leading eigenvalues.
+    few_reports = len(centred) < len(mean)
+    values, vectors = _top_two_of_product(centred if few_reports else centred.T)
     for rank, (value, vector) in enumerate(zip(values[::-1], vectors.T[::-1], strict=True)):
-        if value > 1e-12 * total:
+        if value > ROUNDING * total:
             axis = centred.T @ vector / np.sqrt(value) if few_reports else vector
             axes[:, rank] = axis * np.sign(axis[np.abs(axis).argmax()])
             explained[rank] = value / total
     return Plane(mean, axes, explained)
+
+
+def _top_two_of_product(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Eigenvalues, rising, and eigenvectors of `matrix @ matrix.T`."""
+    size = len(matrix)
+    if size <= DIRECT_UP_TO:
+        return eigh(matrix @ matrix.T, subset_by_index=(size - 2, size - 1))
+    product = LinearOperator((size, size), lambda v: matrix @ (v @ matrix), dtype=matrix.dtype)
+    return eigsh(product, k=2, which="LA", ncv=10, tol=1e-5, rng=0)
