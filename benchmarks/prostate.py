@@ -9,7 +9,7 @@ from pathlib import Path
 
 import sufo_core
 
-SECOND_MODEL = '[models.minilm-l12]\nsource = "sentence-transformers/all-MiniLM-L12-v2"\n\n'
+SECOND_MODEL = '[models.minilm-l3]\nsource = "sentence-transformers/paraphrase-MiniLM-L3-v2"\n\n'
 
 
 def describe(study: Path) -> None:

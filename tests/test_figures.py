@@ -38,7 +38,7 @@ def test_each_cell_is_painted_in_its_place_with_its_labels_colours():
 def test_the_outlier_figure_marks_flagged_reports_and_counts_all_of_them(study):
     run, names = study.runs("colour")[0], study.label_names("colour")
     figure = outlier_figure(run.placed, run.rectangles, names)
-    traces = {trace.name: trace for trace in figure.data}
+    traces = {trace.name: trace for trace in figure.data if trace.name}
     for status in ("outlier", "misplaced"):
         flagged = run.placed[run.placed["status"] == status]
         assert list(traces[status].customdata) == flagged["report_id"].tolist()

@@ -89,14 +89,12 @@ class Desk {
 
   actionFor(key, shifted) {
     if (this.step === "end") return key === "U" ? () => this.undo() : undefined;
-    if (this.step === "correct") {
-      const correction = this.data.report.corrections.find((choice) => choice.key === key);
-      if (correction) return () => this.correct(correction.value);
-      return { ESCAPE: () => this.cancel(), F: () => this.nextHit(shifted ? -1 : 1) }[key];
-    }
-    const category = this.data.categories.find((choice) => choice.key === key);
-    if (category) return () => this.judge(category.code);
+    const correcting = this.step === "correct";
+    const choices = correcting ? this.data.report.corrections : this.data.categories;
+    const choice = choices.find((choice) => choice.key === key);
+    if (choice) return () => (correcting ? this.correct(choice.value) : this.judge(choice.code));
     return {
+      ESCAPE: () => this.cancel(),
       S: () => this.skip(),
       U: () => this.undo(),
       N: () => this.note.focus(),

@@ -18,19 +18,14 @@ from sufo_core.review.session import MAX_NOTE_CHARACTERS, Review
 from sufo_core.review.store import Event
 
 NO_VALUE_KEY = "X"
+# 1 is not dealt, so that a doubled "wrongly labeled" picks nothing; nor are the command keys.
+LABEL_KEYS = [key for key in "234567890" + ascii_uppercase if key not in "FNSU" + NO_VALUE_KEY]
 
 
 def label_keys(names: Sequence[str]) -> dict[str, str]:
-    """A key for each label: its first character where that is free. Past 35 labels, none."""
-    free = [key for key in digits + ascii_uppercase if key != NO_VALUE_KEY]
-    keys = {}
-    for name in sorted(names, key=len):
-        if (initial := name[0].upper()) in free:
-            keys[name] = initial
-            free.remove(initial)
-    # 1 goes last, so that a doubled press of "wrongly labeled" picks nothing.
-    spare = iter(sorted(free, key=lambda key: key in "01"))
-    return {name: keys.get(name) or next(spare, "") for name in names}
+    """A label that is one digit has that key. Labels beyond the keys are left to the mouse."""
+    spare = (key for key in LABEL_KEYS if key not in names)
+    return {name: name if name in set(digits) else next(spare, "") for name in names}
 
 
 def show_desk(review: Review, report_id: str | None) -> None:

@@ -34,7 +34,8 @@ def report_panel(study: Study, task: str, reports: pd.DataFrame) -> None:
     report = reports.iloc[0]
     report_id = report["report_id"]
     with st.container(horizontal=True, vertical_alignment="center"):
-        facts = f"Label {report['label']}, predicted {report['predicted']}, {report['split']} split"
+        facts = "Label {label}, predicted {predicted}; {split} split".format_map(report.to_dict())
+        facts += "" if report["status"] == "inside" else f", {report['status']}"
         st.html(f'<b class="sufo-id">{escape(report_id)}</b><br>{escape(facts)}')
         key = str(study.reports.at[report_id, "key"])
         if st.button("Review this report", type="primary", key=f"review-{key}"):

@@ -66,6 +66,9 @@ def grid_figure(
         )
         for i, name in enumerate(names)
     ]
+    titles = [f"Epoch {epoch}" if epoch else "Pretrained" for epoch in epochs]
+    # A deep model's grid is taller than the screen, so the epochs stand below it too.
+    foot = {"y": len(grid) + 0.5, "yanchor": "top", "showarrow": False}
     axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "constrain": "domain"}
     image = {
         "source": _paint(grid[:, epochs], indices, width * DENSITY, CELL_HEIGHT * DENSITY),
@@ -74,17 +77,18 @@ def grid_figure(
     }
     return style.new_figure(
         [targets, corners, *legend],
-        height=len(grid) * CELL_HEIGHT + 80,
+        height=len(grid) * CELL_HEIGHT + 100,
         images=[image],
+        annotations=[foot | {"x": column, "text": title} for column, title in enumerate(titles)],
         hoverdistance=-1,
         dragmode=False,
-        margin={"l": 60, "r": 10, "t": 70, "b": 10},
+        margin={"l": 60, "r": 10, "t": 70, "b": 30},
         legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"}
         | {"title": {"text": "Label"}, "itemclick": False, "itemdoubleclick": False},
         xaxis=axis
         | {"side": "top", "range": [-0.5, len(epochs) - 0.5], "constraintoward": "left"}
         | {"tickvals": list(range(len(epochs)))}
-        | {"ticktext": [f"Epoch {epoch}" if epoch else "Pretrained" for epoch in epochs]},
+        | {"ticktext": titles},
         yaxis=axis
         | {"range": [len(grid) + 0.5, 0.5], "constraintoward": "top"}
         | {"scaleanchor": "x", "scaleratio": CELL_HEIGHT / width}

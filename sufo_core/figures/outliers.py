@@ -26,9 +26,12 @@ def outlier_figure(
         )
         for status, (symbol, colour) in RINGS.items()
     ]
+    # Drawn again on top, and a shade smaller: of overlapping points, plotly picks the smallest.
+    flagged = placed[placed["status"] != "inside"]
+    on_top = style.points_by_label(flagged, names, size=7.9, showlegend=False)
     counts = {"showgrid": False, "showticklabels": False, "fixedrange": True}
     return style.new_figure(
-        [*style.points_by_label(placed, names), *rings, *_histograms(placed, names)],
+        [*style.points_by_label(placed, names), *rings, *on_top, *_histograms(placed, names)],
         height=500,
         barmode="stack",
         bargap=0,

@@ -62,10 +62,16 @@ def report_points(reports: pd.DataFrame, **trace: Any) -> go.Scatter:
     )
 
 
-def points_by_label(reports: pd.DataFrame, names: Sequence[str]) -> list[go.Scatter]:
+def points_by_label(
+    reports: pd.DataFrame, names: Sequence[str], *, size: float = 8, showlegend: bool = True
+) -> list[go.Scatter]:
     return [
         report_points(
-            reports[reports["label"] == name], name=plain(name), marker=marker(index, opacity=0.8)
+            reports[reports["label"] == name],
+            name=plain(name),
+            marker=marker(index, opacity=0.8, size=size),
+            legendgroup=str(index),
+            showlegend=showlegend,
         )
         for index, name in enumerate(names)
     ]

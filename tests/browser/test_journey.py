@@ -8,7 +8,7 @@ from tests.browser import driver
 from tests.browser.driver import ROOT, click_at, position, visit
 from tests.support import edit
 
-OUTLIER_RINGS = 3  # The trace after those of the three labels.
+MISPLACED_RINGS = 4  # The trace after those of the three labels and the outliers.
 
 
 def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study, tmp_path):
@@ -33,9 +33,10 @@ def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study
     expect(page.get_by_text("Click a cell to open it")).to_be_visible()
 
     visit(page, "Outliers")
-    click_at(page, *position(page, OUTLIER_RINGS, 0))
+    click_at(page, *position(page, MISPLACED_RINGS, 0))
     expect(page.get_by_text("1 selected")).to_be_visible()
     outlier = page.locator(".sufo-id").text_content()
+    assert run.placed.set_index("report_id").at[outlier, "status"] != "inside"
     page.get_by_role("button", name="Review this report").click()
     driver.give_name(page)
     driver.wait_for_report(page, outlier)

@@ -38,7 +38,13 @@ def test_the_report_is_shown_as_typed_with_its_hits_beside_the_controls(page, st
 
 def test_every_answer_has_a_key_and_a_reload_resumes(page, study, queue):
     right = Review(study, "colour", "Tester").suggestion(queue[1])
-    keys = [["0"], ["1", right[0]], ["1", "x"], ["1", "Escape", "Numpad2"], *"34567s"]
+    keys = [
+        ["0"],
+        ["1", label_keys(study.label_names("colour"))[right]],
+        ["1", "x"],
+        ["1", "Escape", "Numpad2"],
+        *"34567s",
+    ]
     for index, presses in enumerate(keys):
         wait_for_report(page, queue[index])
         if index == 4:
@@ -144,10 +150,7 @@ def test_the_queue_ends_and_skipped_reports_can_be_gone_through(page, study, que
     expect(page.get_by_text("Reviewer: <b>Second</b> *é*")).to_be_visible()
 
 
-def test_each_label_has_a_key_of_its_own():
-    assert label_keys(["3", "4", "30", "none", "negative", "x"]) == {
-        **{"3": "3", "4": "4", "30": "2"},
-        **{"none": "N", "negative": "5", "x": "6"},
-    }
+def test_each_label_has_a_key_of_its_own_that_is_no_command():
+    assert label_keys(["none", "2", "30", "1"]) == {"none": "3", "2": "2", "30": "4", "1": "1"}
     keys = list(label_keys([f"label {index}" for index in range(40)]).values())
-    assert len(set(keys) - {"", "X"}) == 40 - keys.count("") == 35
+    assert len(set(keys) - {"", *"1FNSUX"}) == 40 - keys.count("") == 30
