@@ -151,11 +151,14 @@ def test_reading_the_start_and_the_papers_rectangles_are_choices(project, rerun)
     assert set(sufo_core.show(project / "study", "passages")["start"]) == {0}
 
 
-def test_no_run_touches_the_verdicts(study, project, rerun):
+def test_a_rerun_clears_its_old_cache_but_no_verdict_and_no_file_of_the_users(study, project, rerun):
     Review(study, "colour", "tester").judge("0007", "boundary")
     stored = (study.folder / "verdicts.duckdb").read_bytes()
     edit(project / "study.toml", "epochs = 4", "epochs = 1")
+    (study.folder / "cache" / "mine").mkdir()
     assert len(rerun()) == 2
+    assert (study.folder / "cache" / "mine").exists()
+    assert not (study.folder / "cache" / study.runs()[0].id.key).exists()
     assert (study.folder / "verdicts.duckdb").read_bytes() == stored
     assert sufo_core.show(study.folder, "verdicts")["review"].tolist() == ["reviewed"]
 

@@ -47,7 +47,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, form):
 
 
 def test_noisy_ocr_in_utf_8_is_not_taken_for_another_encoding(tmp_path):
-    text = "lIII1111 ~·~ •• ;·:.· ,~ •\x7f III|I1 ~~· 3 µm é " * 40
+    text = "• ~· ■ ~· ■"
     assert read(tmp_path, saved([HEADER, ["1", "a", text]]))["report text"].item() == text
 
 

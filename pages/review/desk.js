@@ -69,7 +69,8 @@ class Desk {
     this.write(".desk-hits", "No search word found");
     this.part('[data-do="nextHit"]').disabled = !this.hits.length;
     this.nextHit();
-    this.reading.focus({ preventScroll: true });
+    // Taken from a note just begun, the focus would turn its letters into commands.
+    if (document.activeElement !== this.note) this.reading.focus({ preventScroll: true });
   }
 
   onKey(event) {

@@ -32,7 +32,7 @@ def claim(folder: Path) -> Iterator[None]:
         raise SufoError(f"Another sufo run is writing to {folder}. Wait for it to end.") from None
     with lock:
         for partial in folder.glob(f"*/{PARTIAL}*"):
-            _remove(partial)
+            shutil.rmtree(partial, ignore_errors=True)
         yield
 
 
@@ -68,14 +68,8 @@ def _write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
         table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
 
 
-def _keep_only(folder: Path, names: Set[str]) -> None:
-    for entry in folder.glob("*"):
-        if entry.name not in names:
-            _remove(entry)
-
-
-def _remove(entry: Path) -> None:
-    if entry.is_dir() and not entry.is_symlink():
-        shutil.rmtree(entry)
-    else:
-        entry.unlink()
+def _keep_only(folder: Path, keys: Set[str]) -> None:
+    # Only what SUFO named: the folder may be a link to a disk that holds other things.
+    for entry in folder.glob("[0-9a-f]" * 16):
+        if entry.name not in keys:
+            shutil.rmtree(entry)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import get_linear_schedule_with_warmup
@@ -137,7 +137,8 @@ class FineTuning:
         return self._best_snapshot or self.snapshot()
 
     def save_best_weights(self, path: Path) -> None:
-        save_file(self._best_weights, path)
+        # Written by Python, so that a full disk is an ordinary OSError.
+        path.write_bytes(save(self._best_weights))
 
     def _make_optimizer(self) -> torch.optim.AdamW:
         parameters = list(self.model.parameters())
