@@ -32,10 +32,13 @@ training = {{ epochs = {epochs}, max_tokens = {tokens} }}
 def peer(study: Study, folder: Path) -> None:
     reports, names = study.runs()[0].predictions, study.label_names("task")
     tokenizer = hf.AutoTokenizer.from_pretrained(MODEL)
+    texts = [
+        model_input(study.reports.at[one, "text"], study.passages("task", one))
+        for one in reports["report_id"]
+    ]
     rows = [
-        dict(tokenizer(model_input(study.reports.at[one, "text"], study.passages("task", one))))
-        | {"label": names.index(label)}
-        for one, label in zip(reports["report_id"], reports["label"], strict=True)
+        dict(tokenizer(text, truncation=True)) | {"label": names.index(label)}
+        for text, label in zip(texts, reports["label"], strict=True)
     ]
     collate, load = hf.DataCollatorWithPadding(tokenizer), hf.AutoModelForSequenceClassification
     hf.Trainer(

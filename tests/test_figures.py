@@ -47,9 +47,20 @@ def test_the_outlier_figure_marks_flagged_reports_and_counts_all_of_them(study):
     assert len(figure.layout.shapes) == 3 * len(names)
 
 
+def test_a_crowded_plane_is_thinned_but_keeps_every_flagged_report(study):
+    run, names = study.runs("colour")[0], study.label_names("colour")
+    crowd = pd.concat([run.placed] * 40, ignore_index=True)
+    crowd["report_id"] = crowd.index.astype(str)
+    figure = outlier_figure(crowd, run.rectangles, names)
+    drawn = {one for trace in figure.data if trace.type == "scatter" for one in trace.customdata}
+    flagged = set(crowd.query("status != 'inside'")["report_id"])
+    assert flagged <= drawn
+    assert 1900 < len(drawn - flagged) <= 2000
+
+
 def test_tags_in_labels_and_ids_are_shown_as_typed():
     reports = pd.DataFrame({"report_id": ["<b>1"], "split": ["test"], "label": ["<i>"]})
-    (trace,) = cell_figure(np.zeros((1, 2)), reports, ["<i>"]).data
+    (trace,) = cell_figure(reports.assign(pc1=0.0, pc2=0.0), ["<i>"]).data
     assert (trace.name, trace.customdata) == ("&lt;i&gt;", ("<b>1",))
     assert trace.hovertext == ("&lt;b&gt;1<br>label &lt;i&gt;, test",)
 

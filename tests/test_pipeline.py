@@ -151,7 +151,9 @@ def test_reading_the_start_and_the_papers_rectangles_are_choices(project, rerun)
     assert set(sufo_core.show(project / "study", "passages")["start"]) == {0}
 
 
-def test_a_rerun_clears_its_old_cache_but_no_verdict_and_no_file_of_the_users(study, project, rerun):
+def test_a_rerun_clears_its_old_cache_but_no_verdict_and_no_file_of_the_users(
+    study, project, rerun
+):
     Review(study, "colour", "tester").judge("0007", "boundary")
     stored = (study.folder / "verdicts.duckdb").read_bytes()
     edit(project / "study.toml", "epochs = 4", "epochs = 1")

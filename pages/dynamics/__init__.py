@@ -32,11 +32,13 @@ def render(study: Study) -> None:
     )
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        figure = cell_figure(grid[layer - 1, epoch], reports, study.label_names(run.id.task))
-        picked = charts.pick(figure, f"cell-{run.id.key}-{view}-{layer}-{epoch}", "points")
+        points = grid[layer - 1, epoch]
+        in_cell = reports.assign(pc1=points[:, 0], pc2=points[:, 1])
+        figure = cell_figure(in_cell, study.label_names(run.id.task))
+        picked = charts.pick_reports(figure, f"cell-{run.id.key}-{view}-{layer}-{epoch}", in_cell)
     with right:
-        if picked:
-            report_panel(study, run.id.task, reports[reports["report_id"].isin(picked)])
+        if len(picked):
+            report_panel(study, run.id.task, picked)
         else:
             markup.caption("Click a point to read its report.")
 
@@ -55,8 +57,8 @@ def _grid(study: Study, run: Run, view: str, reports: pd.DataFrame, grid: np.nda
         f"when they are apart.{found} Click a cell to open it."
     )
     figure = grid_figure(grid, reports["label"], study.label_names(run.id.task), separation)
-    if picked := charts.pick(figure, f"grid-{run.id.key}-{view}", "points", zoom=False):
-        layer, epoch = picked[0].values() if isinstance(picked[0], dict) else picked[0]
+    if cell := charts.pick_cell(figure, f"grid-{run.id.key}-{view}"):
+        layer, epoch = cell
         st.query_params.update(layer=str(layer), epoch=str(epoch))
         st.rerun()
 

@@ -7,7 +7,7 @@ from pages.shared.choices import choose, choose_run, require_runs
 from pages.shared.reports import report_panel
 from sufo_core.analysis.rectangles import overlaps
 from sufo_core.corpus.splits import SPLITS
-from sufo_core.figures.outliers import outlier_figure
+from sufo_core.figures.outliers import is_thinned, outlier_figure
 from sufo_core.study.reader import Run, Study
 
 DRAG_MODES = {"Click a point": "pan", "Drag a box": "select"}
@@ -34,15 +34,15 @@ def render(study: Study) -> None:
     with left:
         figure = outlier_figure(shown, run.rectangles, names)
         figure.update_layout(dragmode=DRAG_MODES[mouse])
-        picked = charts.pick(figure, f"plane-{run.id.key}-{split}-{mouse}", "points", "box")
+        listed = charts.pick_reports(figure, f"plane-{run.id.key}-{split}-{mouse}", shown)
         first, second = run.record.explained or (0, 0)
         markup.caption(
             f"PC1 holds {first:.0%} of the variance on train, and PC2 {second:.0%}. Validation "
             "and test reports fall outside more often, so compare within one split."
+            + (" Inside the rectangles, a sample is drawn." if is_thinned(shown) else "")
         )
     with right:
-        if picked:
-            listed = shown[shown["report_id"].isin(picked)]
+        if len(listed):
             markup.heading(f"{len(listed)} selected")
         else:
             listed = shown[shown["status"] != "inside"]

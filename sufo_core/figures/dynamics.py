@@ -96,10 +96,10 @@ def grid_figure(
     )
 
 
-def cell_figure(points: np.ndarray, reports: pd.DataFrame, names: Sequence[str]) -> go.Figure:
-    """From one cell's coordinates (reports, 2) and rows (report_id, split, label)."""
+def cell_figure(reports: pd.DataFrame, names: Sequence[str]) -> go.Figure:
+    """From rows (report_id, split, label, pc1, pc2) with one cell's coordinates."""
     return style.new_figure(
-        style.points_by_label(reports.assign(pc1=points[:, 0], pc2=points[:, 1]), names),
+        style.points_by_label(reports, names),
         height=480,
         xaxis={"title": "PC1", "zeroline": False},
         yaxis={"title": "PC2", "zeroline": False},

@@ -12,6 +12,11 @@ from sufo_core.figures import style
 
 RINGS = {"outlier": ("circle-open", style.GREY), "misplaced": ("square-open", "#D55E00")}
 BINS = 60
+MAX_ORDINARY_POINTS = 2000  # SVG paints slowly, and more only fill the same rectangles.
+
+
+def is_thinned(placed: pd.DataFrame) -> bool:
+    return bool((placed["status"] == "inside").sum() > MAX_ORDINARY_POINTS)
 
 
 def outlier_figure(
@@ -26,12 +31,18 @@ def outlier_figure(
         )
         for status, (symbol, colour) in RINGS.items()
     ]
-    # Drawn again on top, and a shade smaller: of overlapping points, plotly picks the smallest.
+    ordinary = placed[placed["status"] == "inside"]
+    if is_thinned(placed):
+        share = MAX_ORDINARY_POINTS // len(names)
+        ordinary = ordinary.sample(frac=1, random_state=0).groupby("label").head(share)
+    # On top, and a shade smaller: of overlapping points, plotly picks the smallest.
     flagged = placed[placed["status"] != "inside"]
+    # A label with no ordinary report still needs a point, for its place in the legend.
+    beneath = pd.concat([ordinary, flagged.drop_duplicates("label")])
     on_top = style.points_by_label(flagged, names, size=7.9, showlegend=False)
     counts = {"showgrid": False, "showticklabels": False, "fixedrange": True}
     return style.new_figure(
-        [*style.points_by_label(placed, names), *rings, *on_top, *_histograms(placed, names)],
+        [*style.points_by_label(beneath, names), *rings, *on_top, *_histograms(placed, names)],
         height=500,
         barmode="stack",
         bargap=0,
