@@ -35,10 +35,10 @@ def outlier_figure(
     if is_thinned(placed):
         share = MAX_ORDINARY_POINTS // len(names)
         ordinary = ordinary.sample(frac=1, random_state=0).groupby("label").head(share)
-    # On top, and a shade smaller: of overlapping points, plotly picks the smallest.
     flagged = placed[placed["status"] != "inside"]
     # A label with no ordinary report still needs a point, for its place in the legend.
     beneath = pd.concat([ordinary, flagged.drop_duplicates("label")])
+    # On top, and a shade smaller: of overlapping points, plotly picks the smallest.
     on_top = style.points_by_label(flagged, names, size=7.9, showlegend=False)
     counts = {"showgrid": False, "showticklabels": False, "fixedrange": True}
     return style.new_figure(
