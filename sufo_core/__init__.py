@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING, Any
 from sufo_core.errors import SufoError
 
 if TYPE_CHECKING:
-    from sufo_core.api import check, export, fetch, run, show, tables
+    from sufo_core.api import check, export, fetch, report, run, show, tables, trainer_callback
 
-__all__ = ["SufoError", "check", "export", "fetch", "run", "show", "tables"]
+__all__ = [
+    "SufoError",
+    "check",
+    "export",
+    "fetch",
+    "report",
+    "run",
+    "show",
+    "tables",
+    "trainer_callback",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,45 +1,23 @@
-"""The public functions: the command line's steps, from Python. docs/python-api.md has examples."""
+"""The public functions: the command line's steps, from Python. docs/commands.md has examples."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
+from sufo_core.catalogue import TABLES
 from sufo_core.corpus.checks import Check, check_corpus
 from sufo_core.corpus.reports import read_corpus
+from sufo_core.corpus.study_file import changed_analysis
 from sufo_core.errors import SufoError, did_you_mean
-from sufo_core.review import queue, verdicts
 from sufo_core.review.export import annotated_table, write_export
-from sufo_core.study import tables as results
 from sufo_core.study.reader import Study
+from sufo_core.study.tables import trace
 
 Location = str | PathLike[str]
-
-TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
-    table.__name__: table
-    for table in (
-        results.summary,
-        results.scores,
-        results.label_scores,
-        results.history,
-        results.predictions,
-        results.rsa,
-        results.separation,
-        results.onset,
-        results.rectangles,
-        results.outliers,
-        queue.queue,
-        verdicts.verdicts,
-        verdicts.progress,
-        verdicts.hard_outliers,
-        results.left_out,
-        results.splits,
-        results.passages,
-        results.runs,
-    )
-}
 
 
 def check(study_file: Location) -> Check:
@@ -67,13 +45,67 @@ def tables(folder: Location) -> list[str]:
     return list(TABLES)
 
 
-def show(folder: Location, table: str) -> pd.DataFrame:
-    """One result table."""
+def show(
+    folder: Location,
+    table: str,
+    *,
+    rectangles: str | None = None,
+    fence: float | None = None,
+    report: str | None = None,
+) -> pd.DataFrame:
+    """One result table. Other `rectangles` or another `fence` hold for this call alone.
+
+    `report` is the id to follow in the table `trace`.
+    """
     study = Study(Path(folder))
+    study = study.exploring(changed_analysis(study.settings.analysis, rectangles, fence))
     if table not in TABLES:
         hint = did_you_mean(table, TABLES) or f" The tables are: {', '.join(TABLES)}."
         raise SufoError(f"No table named {table!r}.{hint}")
-    return TABLES[table](study)
+    if report is None:
+        return TABLES[table](study)
+    if table != "trace":
+        raise SufoError("Only the table trace takes a report.")
+    return trace(study, report)
+
+
+def report(folder: Location, out: Location, *, ids: bool = False) -> Path:
+    """Write every figure and table as one HTML file. Report ids are masked, unless `ids`."""
+    from sufo_core.html_report import write_report
+
+    write_report(Study(Path(folder)), Path(out), ids=ids)
+    return Path(out)
+
+
+def trainer_callback(
+    study_file: Location,
+    out: Location,
+    *,
+    task: str,
+    model: str,
+    group: str = "",
+    labels: Sequence[object] = (),
+    max_tokens: int | None = None,
+) -> Any:
+    """A `transformers.TrainerCallback` that records the training as a run of the study `out`."""
+    from sufo_core.pipeline.models import require_torch
+
+    require_torch()
+    from sufo_core.pipeline.recorder import StudyRecorder
+    from sufo_core.training.callback import RecordingCallback
+
+    corpus = read_corpus(Path(study_file))
+    check_corpus(corpus)
+    recorder = StudyRecorder(
+        corpus,
+        Path(out),
+        task=task,
+        model=model,
+        group=group,
+        labels=list(map(str, labels)),
+        max_tokens=max_tokens,
+    )
+    return RecordingCallback(recorder)
 
 
 def export(

@@ -60,6 +60,14 @@ def _parser() -> ArgumentParser:
     show = command("show", _show, "print a result table as CSV, or list the tables")
     show.add_argument("folder", metavar="DIR")
     show.add_argument("table", nargs="?", metavar="TABLE")
+    show.add_argument("--rectangles", choices=["labels", "kmeans"], help="try another method")
+    show.add_argument("--fence", type=float, help="try another fence width")
+    show.add_argument("--report", metavar="ID", help="the report to follow in the table trace")
+
+    report = command("report", _report, "write every figure and table as one HTML file")
+    report.add_argument("folder", metavar="DIR")
+    report.add_argument("--out", required=True, metavar="FILE.html")
+    report.add_argument("--ids", action="store_true", help="show report ids, not masked ones")
 
     export = command("export", _export, "write the annotated outlier table")
     export.add_argument("folder", metavar="DIR")
@@ -104,7 +112,13 @@ def _show(arguments: Namespace) -> None:
     if arguments.table is None:
         print("\n".join(sufo_core.tables(arguments.folder)))
     else:
-        sys.stdout.buffer.write(to_csv(sufo_core.show(arguments.folder, arguments.table)).encode())
+        options = {name: getattr(arguments, name) for name in ("rectangles", "fence", "report")}
+        table = sufo_core.show(arguments.folder, arguments.table, **options)
+        sys.stdout.buffer.write(to_csv(table).encode())
+
+
+def _report(arguments: Namespace) -> None:
+    print(f"Wrote {sufo_core.report(arguments.folder, arguments.out, ids=arguments.ids)}")
 
 
 def _export(arguments: Namespace) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from pathlib import Path
 
 
 def digest(*parts: object) -> str:
@@ -9,6 +10,11 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def text_hash(text: str) -> str:
-    """Ignores white space, which spreadsheets and editors rewrite."""
-    return digest(" ".join(text.split()))
+def text_hash(*texts: str) -> str:
+    """Of a text or a pair. Ignores white space, which spreadsheets and editors rewrite."""
+    return digest(*(" ".join(text.split()) for text in texts))
+
+
+def file_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -14,6 +14,12 @@ def to_csv(table: pd.DataFrame) -> str:
     return guarded.to_csv(index=False, lineterminator="\n", float_format="%.6g")
 
 
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    text = to_csv(table)
+    # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+
+
 def _as_text(cell: object) -> object:
     if isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell):
         return f"'{cell}"

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 import sufo_core
 from sufo_core.study.reader import Study
-from tests.support import make_model, make_rows, write_study
+from tests.support import COMPARISON_FILE, make_model, make_rows, write_study
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -26,6 +26,15 @@ def trained(tmp_path_factory, tiny_model):
     study_file = write_study(folder, make_rows(), model=tiny_model)
     sufo_core.run(study_file, folder / "study", device="cpu", progress=False)
     return folder
+
+
+@pytest.fixture(scope="session")
+def compared(tmp_path_factory, tiny_model):
+    """The finished study of COMPARISON_FILE. Not to be changed."""
+    folder = tmp_path_factory.mktemp("compared")
+    deep = make_model(folder / "deep", kind="AutoModelForMaskedLM", num_hidden_layers=6)
+    study_file = write_study(folder, make_rows(), COMPARISON_FILE, model=(tiny_model, deep))
+    return sufo_core.run(study_file, folder / "study", device="cpu", progress=False)
 
 
 @pytest.fixture

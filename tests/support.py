@@ -3,11 +3,14 @@
 import csv
 import random
 
+import numpy as np
+
 COLOURS = {"red": "crimson", "green": "olive", "blue": "azure"}
 FILLER = ["the", "sample", "was", "cut", "and", "stained", "with", "care", "on", "arrival"]
 SECRET = "zanzibar"
 WORDS = [*FILLER, *COLOURS.values(), "shade", "size", "large", "small", SECRET, ":", ".", "|"]
 MISLABELLED = {"0007", "0021", "0038", "0052", "0064", "0083", "0095", "0110", "0121", "0134"}
+ARCHITECTURES = ["bert", "roberta", "distilbert", "mpnet", "deberta-v2", "modernbert", "xlnet"]
 RELABEL = {"red": "green", "green": "blue", "blue": "red"}
 AWKWARD = "<b>bold</b> **stars** $x$ <img src=x onerror=alert(1)>\n\n    indented &amp; \t tab"
 
@@ -34,6 +37,38 @@ epochs = 4
 max_tokens = 48
 learning_rate = 3e-3
 """
+
+# Two models in two groups, two seeds for one, and an imbalance experiment.
+COMPARISON_FILE = """
+[data]
+path = "reports.csv"
+id = "id"
+text = "text"
+
+[tasks.colour]
+label = "colour"
+focus = ["shade"]
+
+[tasks.size]
+label = "size"
+focus = ["size"]
+imbalance = {{ labels = ["large", "small"], shares = [[50, 50], [80, 20]], size = 80 }}
+
+[models.tiny]
+source = '{model[0]}'
+group = "general"
+seeds = [0, 1]
+
+[models."<b>deep</b>"]
+source = '{model[1]}'
+group = "*clinical*"
+
+[training]
+epochs = 3
+max_tokens = 48
+learning_rate = 3e-3
+"""
+DEEP = "<b>deep</b>"
 
 
 def make_rows(count=150):
@@ -75,20 +110,47 @@ def edit(path, old, new):
     path.write_text(text.replace(old, new), "utf-8")
 
 
-def make_model(folder, model_type="bert", **changes):
-    import torch
-    from transformers import AutoConfig, AutoModel, BertTokenizer
+def make_tokenizer(model_type):
+    from transformers import BertTokenizer, XLNetTokenizer
 
+    if model_type == "xlnet":
+        specials = ["<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>"]
+        pieces = [*specials, *(f"▁{word}" for word in WORDS), ":", "."]
+        return XLNetTokenizer(vocab=[(piece, -1.0) for piece in pieces], do_lower_case=True)
     vocabulary = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS]
     tokenizer = BertTokenizer(vocab={word: index for index, word in enumerate(vocabulary)})
     if model_type != "bert":
         tokenizer.model_input_names = ["input_ids", "attention_mask"]
+    return tokenizer
+
+
+def make_model(folder, model_type="bert", kind="AutoModel", **changes):
+    import torch
+    import transformers
+
+    tokenizer = make_tokenizer(model_type)
     tokenizer.save_pretrained(folder)
     shape = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2}
-    config = AutoConfig.for_model(
-        model_type, vocab_size=len(vocabulary), pad_token_id=0, **shape | changes
+    if model_type == "xlnet":
+        shape = {"d_model": 32, "n_layer": 3, "n_head": 2, "d_inner": 64}
+    config = transformers.AutoConfig.for_model(
+        model_type,
+        vocab_size=len(tokenizer),
+        pad_token_id=tokenizer.pad_token_id,
+        **shape | changes,
     )
     config.intermediate_size = config.hidden_dim = 64
     torch.manual_seed(0)
-    AutoModel.from_config(config).save_pretrained(folder)
+    getattr(transformers, kind).from_config(config).save_pretrained(folder)
     return folder
+
+
+def clusters(seed=0, layers=3, reports=120, width=16, n_labels=3):
+    """Features whose labels come apart more with each layer; their labels; and splits."""
+    rng = np.random.default_rng(seed)
+    labels = np.arange(reports) % n_labels
+    centres = rng.normal(size=(n_labels, width))[labels]
+    noise = rng.normal(size=(layers, reports, width))
+    features = noise + np.linspace(0, 2, layers)[:, None, None] * centres
+    splits = rng.choice(["train", "validation", "test"], reports, p=[0.6, 0.2, 0.2])
+    return features.astype(np.float32), labels, splits

@@ -53,7 +53,7 @@ def test_rsa_matches_scipy_and_rsatoolbox(rng):
     for layer, pair in enumerate(zip(before, after, strict=True)):
         old, new = map(pdist, pair)
         expected = [layer + 1, pearsonr(old, new)[0], spearmanr(old, new)[0]]
-        assert ours.iloc[layer].tolist() == pytest.approx(expected)
+        assert ours.loc[layer, ["layer", "pearson", "spearman"]].tolist() == pytest.approx(expected)
         data = [rsatoolbox.data.Dataset(features.astype(float)) for features in pair]
         rdms = [rsatoolbox.rdm.sqrt_transform(rsatoolbox.rdm.calc_rdm(one)) for one in data]
         assert ours["pearson"][layer] == pytest.approx(rsatoolbox.rdm.compare(*rdms, "corr").item())
@@ -104,7 +104,7 @@ def test_the_interval_matches_a_naive_bootstrap(rng):
     truth = rng.choice(3, 200, p=[0.6, 0.3, 0.1])
     seeds = np.where(rng.random((2, 200)) < 0.8, truth, rng.choice(3, (2, 200)))
     naive = [
-        np.mean([macro_f1(confusion(truth[rows], seed[rows], 3)) for seed in seeds])
+        np.mean([macro_f1(confusion(truth[rows], seed[rows], 3)) for seed in rng.choice(seeds, 2)])
         for rows in rng.integers(200, size=(4000, 200))
     ]
     expected = np.quantile(naive, [0.025, 0.975])

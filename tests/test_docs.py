@@ -1,5 +1,6 @@
 """The manual's examples work, and its lists are whole."""
 
+import inspect
 import re
 import shutil
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import sufo_core
+from sufo_core import arrays
 from sufo_core.corpus import study_file
 
 ROOT = Path(__file__).parent.parent
@@ -34,12 +36,21 @@ def test_the_python_example_runs_and_finds_the_bundled_study_up_to_date(tmp_path
     monkeypatch.setattr("sufo_core.pipeline.models.Models.load", None)
     names = {}
     exec(example("docs/commands.md", "python"), names)
-    assert len(names["scores"]) == 4 * 2 * 3
+    assert len(names["scores"]) == 6 * 5 * 3
     assert len((tmp_path / "outliers.csv").read_text().splitlines()) == len(names["table"]) + 1
 
 
+def test_the_arrays_example_runs_and_every_function_is_documented():
+    names = {}
+    exec(example("docs/arrays.md", "python"), names)
+    assert names["probes"]["macro_f1"].iloc[-1] > 0.9
+    for name, function in vars(arrays).items():
+        if inspect.isfunction(function) and function.__module__ == arrays.__name__:
+            assert f"| `{name}(" in manual("docs/arrays.md")
+
+
 def test_every_setting_and_table_is_documented():
-    sections = ["Data", "Task", "Model", "Training", "Analysis"]
+    sections = ["Data", "Files", "Task", "Imbalance", "Model", "Trained", "Training", "Analysis"]
     for key in (key for name in sections for key in getattr(study_file, name).model_fields):
         assert f"`{key}" in manual("docs/study-file.md")
     for table in sufo_core.tables(ROOT / "data" / "example"):

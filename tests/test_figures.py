@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor
 
+from sufo_core.analysis.summaries import over_seeds
 from sufo_core.figures import style
-from sufo_core.figures.curves import rsa_figure
+from sufo_core.figures.curves import band_curves
 from sufo_core.figures.dynamics import cell_figure, grid_figure, shown_epochs
 from sufo_core.figures.outliers import outlier_figure
 
@@ -20,7 +21,7 @@ def test_each_cell_is_painted_in_its_place_with_its_labels_colours():
     grid = np.tile(np.array([[0.0, 0.0], [1.0, 1.0]]), (2, 3, 1, 1))
     grid[1, 2] *= -1
     scores = pd.DataFrame({"layer": [2], "epoch": [2], "separation": [0.5]})
-    figure = grid_figure(grid, pd.Series(["a", "b"]), ["a", "b"], scores)
+    figure = grid_figure(grid, pd.Series(["a", "b"]), ["a", "b"], scores, range(3))
     png = base64.b64decode(figure.layout.images[0].source.partition(",")[2])
     pixels = np.array(Image.open(io.BytesIO(png)).convert("RGBA"))[..., :3]
     for layer, row in enumerate(np.split(pixels, 2)):
@@ -65,7 +66,23 @@ def test_tags_in_labels_and_ids_are_shown_as_typed():
     assert trace.hovertext == ("&lt;b&gt;1<br>label &lt;i&gt;, test",)
 
 
-def test_an_rsa_curve_is_the_mean_of_a_models_runs():
-    rows = [("a", 1, 1.0), ("a", 1, 0.5), ("a", 2, 0.25), ("b", 1, 0.0)]
-    rsa = pd.DataFrame(rows, columns=["model", "layer", "pearson"])
-    assert [list(curve.y) for curve in rsa_figure(rsa, ["a", "b"]).data] == [[0.75, 0.25], [0]]
+def test_a_curve_is_the_mean_of_the_seeds_and_its_band_spans_them():
+    rows = [("a", 0, 1, 1.0), ("a", 0, 1, 0.5), ("a", 1, 1, 0.25), ("b", 0, 1, 0.0)]
+    table = pd.DataFrame(rows, columns=["model", "seed", "layer", "score"])
+    means = over_seeds(table, ["model", "layer"], "score")
+    band, a, b = band_curves(means, "layer", "score", "model", style.looks("ab"))
+    assert [list(trace["y"]) for trace in (band, a, b)] == [[0.75, 0.25], [0.5], [0]]
+
+
+def test_a_traced_report_is_ringed_where_it_is_painted():
+    grid = np.random.default_rng(0).normal(size=(2, 3, 4, 2))
+    scores = pd.DataFrame(columns=["layer", "epoch", "separation"])
+    figure = grid_figure(grid, pd.Series(list("aaba")), ["a", "b"], scores, range(3), traced=2)
+    png = base64.b64decode(figure.layout.images[0].source.partition(",")[2])
+    pixels = np.array(Image.open(io.BytesIO(png)).convert("RGBA"))[..., :3]
+    rings = np.array([figure.data[-1].x, figure.data[-1].y]).T
+    rings = rings[~np.isnan(rings[:, 0])]
+    assert len(rings) == 6
+    for x, y in rings:
+        row, column = (y - 0.5) / 2 * pixels.shape[0], (x + 0.5) / 3 * pixels.shape[1]
+        assert tuple(pixels[int(row), int(column)]) == ImageColor.getrgb(style.colour(1))

@@ -21,7 +21,7 @@ def by_word(tokens):
 
 
 def read(text, focus, tokens):
-    return model_input(text, choose_passages([text], focus, [by_word(tokens)])[0])
+    return model_input(text, choose_passages([text], focus, [by_word(tokens)])[0])[0]
 
 
 def test_a_report_that_fits_is_read_whole():
@@ -61,7 +61,7 @@ def test_passages_are_ordered_and_within_every_budget(text, words, letters):
     edges = [edge for span in spans for edge in span]
     assert spans
     assert all(first < second for first, second in pairwise([-1, *edges, len(text) + 1]))
-    chosen = model_input(text, spans).split()
+    chosen = model_input(text, spans)[0].split()
     assert len(chosen) <= words
     assert sum(map(len, chosen)) <= letters
 

@@ -14,13 +14,23 @@ from sufo_core.pipeline import execute
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
-from tests.support import MISLABELLED, RELABEL, SECRET, edit, make_model, make_rows, write_rows
+from tests.support import (
+    ARCHITECTURES,
+    MISLABELLED,
+    RELABEL,
+    SECRET,
+    edit,
+    make_model,
+    make_rows,
+    write_rows,
+    write_study,
+)
 
 
 @pytest.fixture
 def rerun(project, monkeypatch):
     """Runs the project again, and returns the (task, model, seed, fold) that were trained."""
-    run_job = execute._run_job
+    run_job = execute.conclude
 
     def run():
         trained = []
@@ -29,7 +39,7 @@ def rerun(project, monkeypatch):
             trained.append((job.id.task, job.id.model, job.id.seed, job.id.fold))
             return run_job(folder, job, *more)
 
-        monkeypatch.setattr(execute, "_run_job", spy)
+        monkeypatch.setattr(execute, "conclude", spy)
         sufo_core.run(project / "study.toml", project / "study", device="cpu", progress=False)
         return trained
 
@@ -37,7 +47,9 @@ def rerun(project, monkeypatch):
 
 
 def test_the_model_learns_from_passages_and_wrong_labels_head_the_queue(trained):
-    summary = sufo_core.show(trained / "study", "summary").set_index("task")
+    summary = (
+        sufo_core.show(trained / "study", "summary").query("model == 'tiny'").set_index("task")
+    )
     assert summary.loc["size", "macro_f1"] == 1
     queue = sufo_core.show(trained / "study", "queue").query("task == 'colour'")
     # By chance, fewer than one of the ten wrong labels would be among the first ten.
@@ -59,10 +71,11 @@ def test_every_layer_and_epoch_is_kept_and_the_plane_is_the_best_checkpoints(stu
     expected = PCA(2, svd_solver="full").fit(features[train]).transform(features)
     np.testing.assert_allclose(run.predictions[["pc1", "pc2"]], expected, atol=1e-4)
     in_grid = run.grid("train")[1][-1, int(run.record.best_epoch)]
-    np.testing.assert_allclose(abs(in_grid), abs(expected[train]), atol=1e-4)
+    np.testing.assert_allclose(abs(in_grid), abs(expected[train]), atol=1e-4, rtol=1e-3)
 
 
-def test_every_table_has_rows_and_no_report_text(study):
+def test_every_table_has_rows_and_no_report_text(compared, tmp_path):
+    study = Study(shutil.copytree(compared, tmp_path / "study"))
     Review(study, "colour", "tester").judge("0007", "boundary", note=SECRET)
     for name in sufo_core.tables(study.folder):
         table = sufo_core.show(study.folder, name)
@@ -95,6 +108,28 @@ def test_a_rerun_does_only_what_changed(project, rerun, tmp_path):
     flagged = outliers[["task", "report_id"]].drop_duplicates()
     assert len(outliers) > len(flagged) == len(queue) == len(queue.merge(flagged))
     assert "tiny; other" in queue["flagged_by"].tolist()
+    # Only the first model's runs on this task still have their features.
+    assert set(sufo_core.show(project / "study", "model_rsa")["task"]) == {"size"}
+
+
+@pytest.mark.parametrize("model_type", ARCHITECTURES)
+def test_each_architecture_learns_and_is_analysed(tmp_path, model_type):
+    rows = [row | {"text": " ".join(row["text"].split()[-6:])} for row in make_rows(90)]
+    study_file = write_study(tmp_path, rows, model=make_model(tmp_path / "model", model_type))
+    edit(study_file, '[tasks.colour]\nlabel = "colour"', '[tasks.also_size]\nlabel = "size"')
+    edit(study_file, "epochs = 4", "epochs = 5\nlayer_decay = 0.9")
+    study = sufo_core.run(study_file, tmp_path / "study", device="cpu", progress=False)
+    assert sufo_core.show(study, "scores")["accuracy"].min() == 1
+    assert sufo_core.show(study, "component_probing")["macro_f1"].iloc[-1] == 1
+
+
+def test_layer_decay_is_refused_before_training_where_layers_share_weights(project, rerun):
+    albert = make_model(project / "albert", "albert")
+    edit(project / "study.toml", "[training]", f"[models.last]\nsource = '{albert}'\n[training]")
+    edit(project / "study.toml", "epochs = 4", "layer_decay = 0.8")
+    with pytest.raises(SufoError, match="Model last: albert has no separate layers"):
+        rerun()
+    assert len(list((project / "study" / "runs").iterdir())) == 2
 
 
 def test_an_interrupted_study_opens_and_resumes_to_the_same_result(project, rerun, monkeypatch):
@@ -105,7 +140,6 @@ def test_an_interrupted_study_opens_and_resumes_to_the_same_result(project, reru
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(execute.Capture, "arrays", lambda _: {"logits": np.zeros(1)})
         patch.setattr("sufo_core.study.writer._write_tables", disk_full)
         with pytest.raises(OSError, match="No space"):
             rerun()

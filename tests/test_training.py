@@ -1,18 +1,24 @@
+import re
+
 import numpy as np
 import pytest
 import torch
+from transformers import AutoModelForMaskedLM
 
 from sufo_core import SufoError
+from sufo_core.analysis import validation
 from sufo_core.corpus.passages import choose_passages, model_input
 from sufo_core.corpus.study_file import Training
 from sufo_core.training import finetune
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
 from sufo_core.training.finetune import Examples, FineTuning
+from sufo_core.training.masked import masked_log_probabilities
+from sufo_core.training.optimizer import make_optimizer
 from sufo_core.training.pretrained import Pretrained
-from tests.support import edit, make_model, make_rows
+from tests.support import ARCHITECTURES, edit, make_model, make_rows
 
-TEXTS = ["shade : olive .", "the sample was cut and stained with care", "azure"]
+TEXTS = [("shade : olive .",), ("the sample was cut and stained with care",), ("azure",)]
 
 
 def ignore(_):
@@ -28,17 +34,14 @@ def classifier(folder):
 def tuning(folder, **settings):
     pretrained = Pretrained("tiny", folder)
     labels = (np.arange(120) % 10 == 0).astype(int)
-    texts = ["shade : olive" if label else "shade : azure" for label in labels]
+    texts = [("shade : olive" if label else "shade : azure",) for label in labels]
     splits = np.repeat(["train", "validation"], [100, 20])
     examples = Examples(pretrained.tokenize(texts), labels, splits, 2)
     training = Training(learning_rate=2e-3, **settings)
     return FineTuning(pretrained, examples, training, seed=0, device="cpu", advance=ignore)
 
 
-@pytest.mark.parametrize(
-    "model_type",
-    ["bert", "roberta", "xlm-roberta", "distilbert", "mpnet", "deberta-v2", "modernbert"],
-)
+@pytest.mark.parametrize("model_type", [*ARCHITECTURES, "xlm-roberta"])
 def test_features_are_those_of_the_stock_forward_pass(tmp_path, model_type):
     pretrained, model = classifier(make_model(tmp_path, model_type))
     tokens = pretrained.tokenize(TEXTS)
@@ -47,7 +50,7 @@ def test_features_are_those_of_the_stock_forward_pass(tmp_path, model_type):
     for row, report in enumerate(tokens):
         alone = {key: torch.tensor([ids]) for key, ids in report.items()}
         states = model.encoder(**alone, output_hidden_states=True).hidden_states
-        expected = torch.stack(states[1:])[:, 0, 0].detach()
+        expected = torch.stack(states[1:])[:, 0, -1 if model_type == "xlnet" else 0].detach()
         np.testing.assert_allclose(features[:, row], expected, atol=1e-5)
 
 
@@ -79,10 +82,10 @@ def test_batches_hold_rare_and_common_labels_alike(tiny_model):
 
 def test_the_best_checkpoint_may_lie_inside_an_epoch(tiny_model, monkeypatch):
     scores = iter([0.1, 0.9, 0.2, 0.3, 0.2, 0.1, 0.1])
-    monkeypatch.setattr(finetune, "macro_f1", lambda _: next(scores))
+    monkeypatch.setattr(validation, "macro_f1", lambda _: next(scores))
     run = tuning(tiny_model, epochs=2, validate_every=5)
     run.train_epoch(), run.train_epoch()
-    assert [validation.step for validation in run.history] == [5, 10, 13, 15, 20, 25, 26]
+    assert [moment.step for moment in run.history] == [5, 10, 13, 15, 20, 25, 26]
     assert run.best.step == 10
     logits = torch.tensor(run.best_snapshot().logits[100:])
     loss = torch.nn.functional.cross_entropy(logits, (torch.arange(20) % 10 == 0).long())
@@ -99,7 +102,7 @@ def test_passages_fit_the_real_tokenizer_without_truncation(tiny_model):
 
 def test_a_report_cannot_spell_a_special_token(tiny_model):
     pretrained = Pretrained("tiny", tiny_model)
-    (report,) = pretrained.tokenize(["olive [SEP] azure"])
+    (report,) = pretrained.tokenize([("olive [SEP] azure",)])
     assert report["input_ids"].count(pretrained.tokenizer.sep_token_id) == 1
 
 
@@ -108,6 +111,76 @@ def test_what_cannot_work_is_refused_by_name(tmp_path):
         Pretrained("mine", make_model(tmp_path, "t5", d_ff=16))
     with pytest.raises(SufoError, match=r"mine: cannot load no/such.*copy the model to a folder"):
         Pretrained("mine", "no/such")
+
+
+@pytest.mark.parametrize(
+    ("model_type", "changes", "cause"),
+    [
+        ("gpt2", {}, "has a classification token that does not see the text"),
+        ("xmod", {"default_language": None}, "does not give one feature a layer from text alone"),
+    ],
+)
+def test_what_only_a_trial_can_tell_is_refused_by_name(tmp_path, model_type, changes, cause):
+    with pytest.raises(SufoError, match=f"mine: {model_type} {cause}"):
+        Pretrained("mine", make_model(tmp_path, model_type, **changes)).try_out()
+
+
+@pytest.mark.parametrize("model_type", ARCHITECTURES)
+def test_the_learning_rate_falls_from_layer_to_layer(tmp_path, model_type):
+    _, model = classifier(make_model(tmp_path, model_type))
+    optimizer = make_optimizer(model, model.encoder, Training(recipe="inference"))
+    rates = {weight: group["lr"] for group in optimizer.param_groups for weight in group["params"]}
+    assert rates[model.head.weight] == 1e-4
+    assert rates[model.encoder.get_input_embeddings().weight] == pytest.approx(1e-4 * 0.8**3)
+    for number in range(3):
+        own = {
+            rates[weight]
+            for name, weight in model.named_parameters()
+            if re.search(rf"layers?\.{number}\.", name)
+        }
+        assert list(own) == pytest.approx([1e-4 * 0.8 ** (2 - number)])
+
+
+def test_the_best_checkpoint_can_be_chosen_by_accuracy(tiny_model, monkeypatch):
+    f1s, accuracies = iter([0.9, 0.1]), iter([0.1, 0.9])
+    monkeypatch.setattr(validation, "macro_f1", lambda _: next(f1s))
+    monkeypatch.setattr(validation, "accuracy", lambda _: next(accuracies))
+    run = tuning(tiny_model, epochs=2, select_by="accuracy")
+    run.train_epoch(), run.train_epoch()
+    assert run.best.epoch == 2
+
+
+def test_every_token_is_scored_once_and_masked(tmp_path):
+    pretrained = Pretrained("tiny", make_model(tmp_path, kind="AutoModelForMaskedLM"))
+    texts = ["the sample was cut and stained with care on arrival", "unheard olive"]
+    model, expected = AutoModelForMaskedLM.from_pretrained(tmp_path), []
+    for text in texts:
+        ids = pretrained.tokenizer(text, return_tensors="pt")["input_ids"]
+        places = range(1, ids.shape[1] - 1)
+        for place in places:
+            masked = ids.clone()
+            masked[0, [other for other in places if (other - place) % 8 == 0]] = 4
+            expected.append(model(masked).logits[0, place].log_softmax(0)[ids[0, place]].item())
+    found = masked_log_probabilities(pretrained, texts, "cpu")
+    np.testing.assert_allclose(sorted(found), sorted(expected), atol=1e-5)
+
+
+@pytest.mark.parametrize("model_type", ["bert", "xlnet"])
+def test_a_model_without_a_trained_language_head_is_not_scored(tmp_path, model_type):
+    pretrained = Pretrained("tiny", make_model(tmp_path, model_type))
+    assert masked_log_probabilities(pretrained, ["olive"], "cpu") is None
+
+
+def test_the_control_has_other_weights_each_time_the_same(tmp_path):
+    pretrained, model = classifier(make_model(tmp_path))
+    with torch.no_grad():
+        model.encoder.embeddings.position_embeddings.weight.normal_()
+    model.encoder.save_pretrained(tmp_path)
+    tokens, state = pretrained.tokenize(TEXTS), torch.get_rng_state()
+    first, second = (pretrained.random_features("cpu").extract(tokens) for _ in range(2))
+    assert torch.equal(state, torch.get_rng_state())
+    assert np.array_equal(first, second)
+    assert not np.allclose(first, model.extract(tokens), atol=0.1)
 
 
 def test_a_checkpoint_with_missing_weights_is_not_filled_in_at_random(tmp_path):

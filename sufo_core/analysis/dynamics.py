@@ -1,6 +1,9 @@
 """Feature dynamics: where and when in fine-tuning the labels come apart."""
 
+from collections.abc import Sequence
+
 import numpy as np
+import pandas as pd
 from scipy.spatial import KDTree
 
 from sufo_core.analysis.projection import fit_plane
@@ -24,6 +27,28 @@ def align(grid: np.ndarray) -> np.ndarray:
                 agreement += (aligned[layer, epoch] * neighbour).sum(axis=0) / scale
             aligned[layer, epoch] *= np.where(agreement < 0, -1, 1)
     return aligned
+
+
+def separation_and_onset(
+    grid: np.ndarray, labels: np.ndarray, names: Sequence[str], epochs: Sequence[float]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Of (layers, epochs, reports, 2): for each label and, under a blank one, over all of them."""
+    scores = np.array([[separation(cell, labels, len(names)) for cell in row] for row in grid])
+    by_label = {
+        name: scores[..., index]
+        for index, name in enumerate(names)
+        if not np.isnan(scores[0, 0, index])
+    }
+    overall = {"": np.mean(list(by_label.values()), axis=0)} if by_label else {}
+    cells, onsets = [], []
+    for label, own in (overall | by_label).items():
+        cells += [(row + 1, epochs[at], label, score) for (row, at), score in np.ndenumerate(own)]
+        if start := onset(own):
+            onsets.append((label, start[0], epochs[start[1]]))
+    return (
+        pd.DataFrame(cells, columns=["layer", "epoch", "label", "separation"]),
+        pd.DataFrame(onsets, columns=["label", "layer", "epoch"]),
+    )
 
 
 def separation(points: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:

@@ -10,6 +10,8 @@ MIN_REPORTS = 5
 # Of an axis's range. Identical texts differ by rounding, and must fall on the same side.
 TOLERANCE = 1e-5
 
+RECTANGLE_COLUMNS = ["label", "pc1_low", "pc1_high", "pc2_low", "pc2_high"]
+
 Interval = tuple[float, float]
 
 
@@ -19,9 +21,22 @@ class Rectangle:
     pc1: Interval
     pc2: Interval
 
+    @property
+    def row(self) -> tuple[str, float, float, float, float]:
+        return self.label, *self.pc1, *self.pc2
+
     def holds(self, points: np.ndarray) -> np.ndarray:
         low, high = np.transpose([self.pc1, self.pc2])
         return np.asarray(((points >= low) & (points <= high)).all(axis=1))
+
+
+def find_rectangles(
+    points: np.ndarray, labels: np.ndarray, predicted: np.ndarray, method: str, fence: float
+) -> list[Rectangle]:
+    """From the training reports, by the method `labels` or `kmeans`."""
+    if method == "kmeans":
+        return kmeans_rectangles(points, labels, fence)
+    return label_rectangles(points, labels, predicted, fence)
 
 
 def label_rectangles(

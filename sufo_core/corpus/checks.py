@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from sufo_core.corpus.labels import MIN_REPORTS_PER_LABEL
+from sufo_core.corpus.outside import outside_paths, require_given_splits
 from sufo_core.corpus.passages import find_hits
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import SPLITS, split_task
 from sufo_core.corpus.study_file import model_folder
+from sufo_core.corpus.subsets import task_subsets
 from sufo_core.errors import did_you_mean, some
 
 IDS_SHOWN = 20
@@ -20,6 +23,7 @@ class TaskCheck:
     labels: dict[str, int]
     left_out: dict[str, list[str]]  # reason -> report ids
     splits: dict[str, int]  # of the first fold
+    subsets: dict[str, dict[Any, int]]  # variant -> label -> reports
     warnings: list[str]
 
 
@@ -36,6 +40,10 @@ class Check:
                 "  labels: " + ", ".join(f"{label} ({n})" for label, n in task.labels.items()),
                 "  splits: " + ", ".join(f"{split} {n}" for split, n in task.splits.items()),
                 *(
+                    f"  subset {variant}: " + ", ".join(f"{k} ({n})" for k, n in counts.items())
+                    for variant, counts in task.subsets.items()
+                ),
+                *(
                     f"  left out, {reason}: {len(ids)} ({some(ids, IDS_SHOWN)})"
                     for reason, ids in task.left_out.items()
                 ),
@@ -48,14 +56,18 @@ class Check:
 
 def check_corpus(corpus: Corpus) -> Check:
     """Raises SufoError for what would stop a run."""
-    for model in corpus.settings.models.values():
+    for name, model in corpus.settings.models.items():
         model_folder(model, corpus.study_file)
+        for task, trained in model.trained.items():
+            require_given_splits(corpus, task, name)
+            outside_paths(name, trained, corpus.study_file)
     return Check(len(corpus.reports), {task: _check_task(corpus, task) for task in corpus.tasks})
 
 
 def _check_task(corpus: Corpus, task: str) -> TaskCheck:
     labelled = corpus.tasks[task]
-    splits = split_task(corpus, task).query("fold == 0")["split"]
+    folds = split_task(corpus, task)
+    splits = folds.query("fold == 0")["split"]
     return TaskCheck(
         used=len(labelled.labels),
         labels=labelled.counts,
@@ -64,6 +76,10 @@ def _check_task(corpus: Corpus, task: str) -> TaskCheck:
             for reason, ids in labelled.left_out.groupby(labelled.left_out)
         },
         splits={split: int((splits == split).sum()) for split in SPLITS},
+        subsets={
+            name: labelled.labels[ids].value_counts().loc[labelled.names].to_dict()
+            for name, ids in task_subsets(corpus, task, folds).items()
+        },
         warnings=[*_label_warnings(corpus, task), *_reading_warnings(corpus, task)],
     )
 
@@ -101,7 +117,9 @@ def _reading_warnings(corpus: Corpus, task: str) -> Iterator[str]:
         for (report_id, text), terms in zip(texts.items(), found, strict=True)
         if not any(terms) and len(text.split(maxsplit=training.max_tokens)) > training.max_tokens
     ]
-    if cut and training.read == "passages":
+    models = corpus.settings.models.values()
+    all_trained_elsewhere = models and all(model.trained for model in models)
+    if cut and training.read == "passages" and not all_trained_elsewhere:
         yield (
             f"{len(cut)} long reports hold no focus term, so only their first "
             f"{training.max_tokens} tokens are read. Add `focus` terms that stand near the finding."

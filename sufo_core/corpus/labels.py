@@ -49,7 +49,7 @@ def read_labels(name: str, task: Task, typed: pd.Series, blank_text: pd.Series) 
         )
     rare = labels.map(tally) < MIN_REPORTS_PER_LABEL
     reason[rare.index[rare]] = "rare label"
-    counts = {label: tally[label] for label in sorted(tally, key=_numbers_first)}
+    counts = {label: tally[label] for label in sorted(tally, key=numbers_first)}
     return TaskLabels(labels[~rare], reason[reason != ""], counts)
 
 
@@ -62,6 +62,6 @@ def _commonest_spellings(typed: pd.Series) -> dict[str, str]:
     return spellings
 
 
-def _numbers_first(label: str) -> tuple[Decimal, str]:
+def numbers_first(label: str) -> tuple[Decimal, str]:
     is_number = re.fullmatch(r"[+-]?[0-9]+(\.[0-9]+)?", label)
     return Decimal(label if is_number else "Infinity"), label.casefold()

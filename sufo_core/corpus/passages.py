@@ -31,28 +31,51 @@ def find_hits(text: str, focus: Sequence[str]) -> list[list[Span]]:
     return [[hit.span() for hit in re.finditer(pattern, text, re.I)] for pattern in patterns]
 
 
-def model_input(text: str, spans: Sequence[Span]) -> str:
-    return f" {GAP} ".join(" ".join(text[start:end].split()) for start, end in spans)
+def model_input(text: str, spans: Sequence[Span], second: int = 0) -> tuple[str, ...]:
+    """The passages as one text or, where a pair's second part starts at `second`, as two."""
+    bounds = [(0, second), (second, len(text))] if second else [(0, len(text))]
+    return tuple(
+        f" {GAP} ".join(
+            " ".join(text[start:end].split()) for start, end in spans if low <= start < high
+        )
+        for low, high in bounds
+    )
 
 
 def choose_passages(
-    texts: Sequence[str], focus: Sequence[str], budgets: Sequence[Budget]
+    texts: Sequence[str],
+    focus: Sequence[str],
+    budgets: Sequence[Budget],
+    seconds: Sequence[int] | None = None,
 ) -> list[list[Span]]:
-    """For each text: all of it if it fits, else passages around the hits, else its start."""
+    """For each text: all of it if it fits, else passages around the hits, else its start.
+
+    `seconds` says where each pair's second part starts. A part has half the budget, and
+    whatever the other leaves.
+    """
     vocabulary = list({GAP}.union(*(WORD.findall(text) for text in texts)))
     position = {word: index for index, word in enumerate(vocabulary)}
     prices = np.array([budget.count(vocabulary) for budget in budgets]).T
     limits = np.array([budget.tokens for budget in budgets])
     passages = []
-    for text in texts:
-        words = list(WORD.finditer(text))
-        starts, ends = [word.start() for word in words], [word.end() for word in words]
-        costs = prices[[position[word.group()] for word in words]]
-        fits = (costs.sum(axis=0) <= limits).all()
-        windows = [] if fits else list(_windows(text, focus, starts, ends))
-        chosen = _spend(windows or [range(len(words))], costs, prices[position[GAP]], limits)
-        edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
-        passages.append([(starts[first], ends[stop - 1]) for first, stop in edges])
+    for text, second in zip(texts, seconds or [0] * len(texts), strict=True):
+        parts = {0: text[:second], second: text[second:]}
+        words = {offset: list(WORD.finditer(part)) for offset, part in parts.items()}
+        costs = {at: prices[[position[word.group()] for word in words[at]]] for at in parts}
+        total = sum(cost.sum(axis=0) for cost in costs.values())
+        spans = []
+        for offset, part in parts.items():
+            own = costs[offset].sum(axis=0)
+            share = np.maximum(limits // 2, limits - (total - own))
+            starts = [word.start() for word in words[offset]]
+            ends = [word.end() for word in words[offset]]
+            windows = [] if (own <= share).all() else list(_windows(part, focus, starts, ends))
+            chosen = _spend(
+                windows or [range(len(starts))], costs[offset], prices[position[GAP]], share
+            )
+            edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False)).reshape(-1, 2)
+            spans += [(offset + starts[first], offset + ends[stop - 1]) for first, stop in edges]
+        passages.append(spans)
     return passages
 
 

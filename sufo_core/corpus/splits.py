@@ -32,13 +32,13 @@ def split_task(corpus: Corpus, task: str, earlier: pd.DataFrame | None = None) -
     folds = corpus.settings.training.folds
     if folds:
         by_fold = _cross_validation(reports, folds, kept)
-    elif corpus.settings.data.split:
+    elif corpus.settings.data.gives_splits:
         by_fold = [_complete_given(reports, kept[0])]
     else:
         by_fold = [assign(reports, SHARES, kept[0], salt="split")]
 
     for splits in by_fold:
-        _require_usable(task, labels, splits)
+        require_usable(task, labels, splits)
     rows = [(fold, *row) for fold, splits in enumerate(by_fold) for row in sorted(splits.items())]
     return pd.DataFrame(rows, columns=["fold", "report_id", "split"])
 
@@ -107,7 +107,7 @@ def _complete_given(reports: pd.DataFrame, kept: Mapping[str, str]) -> dict[str,
     return given | assign(reports[reports["split"] == "train"], FITTING_SHARES, kept, salt="given")
 
 
-def _require_usable(task: str, labels: pd.Series, splits: Mapping[str, str]) -> None:
+def require_usable(task: str, labels: pd.Series, splits: Mapping[str, str]) -> None:
     split_of = labels.index.map(splits)
     for split in SPLITS:
         if split not in split_of:

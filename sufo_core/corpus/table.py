@@ -1,11 +1,13 @@
-"""Reads the wanted columns of a delimited text file, every cell as text."""
+"""Reads the wanted columns of a delimited or JSON Lines file, every cell as text."""
 
 import csv
 import io
+import json
 import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from sufo_core.errors import SufoError, did_you_mean
 
 ENCODINGS = ("utf-8", "utf-16le", "utf-16be", "windows-1252")
 SEPARATORS = ",;\t|"
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 HEADER_WITHIN_ROWS = 50
 MAX_FILE_BYTES = 2**30
 
@@ -25,9 +28,14 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
     """The named columns, indexed by row number as a spreadsheet shows it."""
-    text = _read_text(path)
-    csv.field_size_limit(MAX_FILE_BYTES)
     wanted = list(dict.fromkeys(columns))
+    read = _json_rows if path.suffix.lower() in JSON_SUFFIXES else _delimited_rows
+    rows = read(path, _read_text(path), wanted)
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=wanted)
+
+
+def _delimited_rows(path: Path, text: str, wanted: list[str]) -> dict[int, list[str]]:
+    csv.field_size_limit(MAX_FILE_BYTES)
     separator, header_row, header = _find_header(path, text, wanted)
     keys = [_column_key(name) for name in header]
     for name in wanted:
@@ -57,7 +65,40 @@ def read_table(path: Path, columns: Sequence[str]) -> pd.DataFrame:
         ) from None
     if not rows:
         raise SufoError(f"{path.name} has a header but no reports.")
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=wanted)
+    return rows
+
+
+def _json_rows(path: Path, text: str, wanted: list[str]) -> dict[int, list[str]]:
+    rows: dict[int, list[str]] = {}
+    seen: set[str] = set()
+    keys = [_column_key(name) for name in wanted]
+    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+        if not line.strip():
+            continue
+        try:
+            # Numbers stay as they were typed; NaN is how Python writes a missing value.
+            record = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise SufoError(
+                f"{path.name}, row {number}: not a whole JSON object. JSON Lines has one a line."
+            )
+        fields = {_column_key(name): value for name, value in record.items()}
+        seen.update(fields)
+        values = [record.get(name, fields.get(key)) for name, key in zip(wanted, keys, strict=True)]
+        for name, value in zip(wanted, values, strict=True):
+            if isinstance(value, list | dict):
+                raise SufoError(f"{path.name}, row {number}: {name!r} holds more than one value.")
+        # JSON can spell half a character, which no file can store.
+        rows[number] = [
+            "" if value is None else str(value).encode(errors="replace").decode()
+            for value in values
+        ]
+    for name, key in zip(wanted, keys, strict=True):
+        if key not in seen:
+            raise SufoError(f"{path.name} has no field named {name!r}.{did_you_mean(key, seen)}")
+    return rows
 
 
 def _read_text(path: Path) -> str:
@@ -81,6 +122,7 @@ def _rows(text: str, separator: str) -> Iterator[list[str]]:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
 
 
+@lru_cache(maxsize=1024)
 def _column_key(name: str) -> str:
     return re.sub(r"[\s_]+", " ", name).strip().casefold()
 

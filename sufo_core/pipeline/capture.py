@@ -3,68 +3,87 @@
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.dynamics import align, onset, project_layers, separation
-from sufo_core.analysis.projection import Plane
-from sufo_core.analysis.scores import early_margin
-from sufo_core.pipeline.plan import Job
+from sufo_core.analysis.dynamics import align, project_layers, separation_and_onset
+from sufo_core.analysis.validation import (
+    DivergedError,
+    Snapshot,
+    Validation,
+    cross_entropy,
+    validate,
+)
+from sufo_core.pipeline.cases import Case
 from sufo_core.study.format import VIEWS
 
 
 class Capture:
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._members = {view: np.isin(job.splits, splits) for view, splits in VIEWS.items()}
+    def __init__(self, case: Case, pretrained_features: np.ndarray) -> None:
+        self.case, self.pretrained_features = case, pretrained_features
+        self.epochs: list[float] = []
+        self._members = {view: np.isin(case.splits, splits) for view, splits in VIEWS.items()}
         self._coordinates: dict[str, list[np.ndarray]] = {view: [] for view in VIEWS}
         self._logits: list[np.ndarray] = []
+        # Before training there is no head to speak of.
+        undecided = np.zeros((len(case.labels), len(case.label_names)), dtype=np.float32)
+        self.add_epoch(0, Snapshot(pretrained_features, undecided))
 
-    def add_epoch(self, features: np.ndarray, logits: np.ndarray) -> None:
-        self._logits.append(logits)
+    def add_epoch(self, epoch: float, snapshot: Snapshot) -> None:
+        self.epochs.append(int(epoch) if float(epoch).is_integer() else float(f"{epoch:.6g}"))
+        self._logits.append(snapshot.logits)
         for view, members in self._members.items():
-            self._coordinates[view].append(project_layers(features[:, members]))
+            self._coordinates[view].append(project_layers(snapshot.features[:, members]))
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        grids = {f"grid-{view}": align(self._grid(view)) for view in VIEWS}
-        return grids | {"logits": np.stack(self._logits)}
+    def logits(self) -> np.ndarray:
+        return np.stack(self._logits)
 
-    def predictions(self, plane: Plane, features: np.ndarray, logits: np.ndarray) -> pd.DataFrame:
-        """From the best checkpoint's features and logits."""
-        points = plane.project(features[-1])
-        return self._job.reports.assign(
-            predicted=np.array(self._job.label_names)[logits.argmax(axis=1)],
-            pc1=points[:, 0],
-            pc2=points[:, 1],
-            margin=early_margin(np.stack(self._logits), self._job.labels),
-        )
+    def grids(self) -> dict[str, np.ndarray]:
+        return {view: align(np.stack(cells, axis=1)) for view, cells in self._coordinates.items()}
 
-    def dynamics(self) -> dict[str, pd.DataFrame]:
-        """Separation and onset for each label and, under a blank label, over all of them."""
-        cells, onsets = [], []
-        for view in VIEWS:
-            for label, scores in self._separation(view).items():
-                cells += [
-                    (view, layer + 1, epoch, label, score)
-                    for (layer, epoch), score in np.ndenumerate(scores)
-                ]
-                if start := onset(scores):
-                    onsets.append((view, label, *start))
+    def dynamics(self, grids: dict[str, np.ndarray]) -> dict[str, pd.DataFrame]:
+        by_view = {
+            view: separation_and_onset(
+                grid, self.case.labels[self._members[view]], self.case.label_names, self.epochs
+            )
+            for view, grid in grids.items()
+        }
         return {
-            "separation": pd.DataFrame(
-                cells, columns=["view", "layer", "epoch", "label", "separation"]
-            ),
-            "onset": pd.DataFrame(onsets, columns=["view", "label", "layer", "epoch"]),
+            name: pd.concat(tables[index].assign(view=view) for view, tables in by_view.items())
+            for index, name in enumerate(("separation", "onset"))
         }
 
-    def _grid(self, view: str) -> np.ndarray:
-        return np.stack(self._coordinates[view], axis=1)
 
-    def _separation(self, view: str) -> dict[str, np.ndarray]:
-        names, labels = self._job.label_names, self._job.labels[self._members[view]]
-        scores = np.array(
-            [[separation(cell, labels, len(names)) for cell in row] for row in self._grid(view)]
+class Onlooker:
+    """Follows a training that is not ours, and keeps its best moment."""
+
+    def __init__(self, capture: Capture, select_by: str) -> None:
+        self.capture, self._select_by = capture, select_by
+        self.history: list[Validation] = []
+        self.best: Snapshot
+
+    @property
+    def best_epoch(self) -> float:
+        return self._best_validation().epoch
+
+    def see(self, step: int, epoch: float, snapshot: Snapshot) -> bool:
+        """Says whether this moment is the best so far."""
+        if not snapshot.is_finite:
+            raise DivergedError
+        self.capture.add_epoch(epoch, snapshot)
+        case = self.capture.case
+        train, held_out = (
+            (snapshot.logits[rows], case.labels[rows])
+            for rows in (case.splits == "train", case.splits == "validation")
         )
-        by_label = {
-            name: scores[..., index]
-            for index, name in enumerate(names)
-            if not np.isnan(scores[0, 0, index])
-        }
-        return {"": np.mean(list(by_label.values()), axis=0)} | by_label if by_label else {}
+        self.history.append(
+            validate(
+                *held_out,
+                step=step,
+                epoch=self.capture.epochs[-1],
+                train_loss=cross_entropy(*train),
+            )
+        )
+        if is_best := self._best_validation() is self.history[-1]:
+            self.best = snapshot
+        return is_best
+
+    def _best_validation(self) -> Validation:
+        return max(self.history, key=lambda moment: moment.merit(self._select_by))

@@ -1,30 +1,62 @@
 """Brings a study folder up to date with its study file."""
 
+import sys
 from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus
+from sufo_core.errors import SufoError, some
+from sufo_core.pipeline.comparisons import compare_models, fit_baselines
 from sufo_core.pipeline.models import Models
-from sufo_core.pipeline.plan import make_plan
-from sufo_core.study.format import MANIFEST, RUNS
+from sufo_core.pipeline.plan import Plan, make_plan
+from sufo_core.study.format import MANIFEST, RUNS, Recording
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim, prune_cache, write_inputs
 
 
 def run_study(corpus: Corpus, folder: Path, *, device: str, progress: bool) -> None:
-    models = Models(corpus)
+    if not (corpus.settings.models or (folder / MANIFEST).exists()):
+        raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
-        earlier = Study(folder) if (folder / MANIFEST).exists() else None
-        plan = make_plan(corpus, models, earlier)
+        models = Models(corpus)
+        plan = _plan(corpus, models, folder)
         missing = {
             job.id.key: job for job in plan.jobs if not (folder / RUNS / job.id.key).exists()
         }
-        # A model that cannot work is refused before the study changes.
-        for job in missing.values():
-            models.load(job.id.model)
-        write_inputs(folder, plan.manifest, plan.tables)
         if missing:
-            from sufo_core.pipeline.execute import execute
+            from sufo_core.pipeline.execute import checked_work, execute
 
-            jobs, settings = list(missing.values()), corpus.settings.training
-            execute(folder, jobs, models, settings, device=device, visible=progress)
-        prune_cache(folder, {key for job in plan.jobs for key in (job.id.key, job.pretrained_key)})
+            # A model that cannot work is refused before the study changes.
+            training = corpus.settings.training
+            jobs = [(job, checked_work(job, models, training, device)) for job in missing.values()]
+        _begin(folder, plan)
+        if missing:
+            execute(folder, jobs, folds=bool(training.folds), visible=progress)
+        compare_models(folder, plan.manifest)
+        kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
+        prune_cache(folder, {key for run in kept for key in (run.key, run.pretrained_key)})
+
+
+def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
+    """List a run that is already written, in a folder that the caller has claimed."""
+    plan = _plan(corpus, Models(corpus), folder, recording)
+    _begin(folder, plan)
+    compare_models(folder, plan.manifest)
+
+
+def _plan(corpus: Corpus, models: Models, folder: Path, new: Recording | None = None) -> Plan:
+    earlier = Study(folder) if (folder / MANIFEST).exists() else None
+    recordings = [*(earlier.manifest.recordings if earlier else []), *filter(None, [new])]
+    latest = {(one.run.task, one.run.model, one.run.seed): one for one in recordings}
+    plan = make_plan(corpus, models, earlier, list(latest.values()))
+    if aside := {one.run.model for one in latest.values() if one.run not in plan.manifest.runs}:
+        print(
+            f"Recorded runs of {some(sorted(aside))} are set aside: their task's reports have "
+            "changed, or the study file has taken their name. Undoing that brings them back.",
+            file=sys.stderr,
+        )
+    return plan
+
+
+def _begin(folder: Path, plan: Plan) -> None:
+    write_inputs(folder, plan.manifest, plan.tables)
+    fit_baselines(folder, plan.cases)

@@ -44,3 +44,4 @@ CATEGORIES = {
         Category("cannot_judge", "7", "Cannot judge", "", None),
     )
 }
+HARD_CODES = [code for code, category in CATEGORIES.items() if category.hard]

@@ -1,16 +1,14 @@
 """The annotated outlier table."""
 
-import codecs
 from pathlib import Path
 
 import pandas as pd
 
-from sufo_core.errors import SufoError
-from sufo_core.files import write_atomically
+from sufo_core.files import require_writable, write_atomically
 from sufo_core.review.queue import queue
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import in_force, verdicts_with_notes
-from sufo_core.spreadsheet import to_csv
+from sufo_core.spreadsheet import csv_bytes
 from sufo_core.study.reader import Study
 
 KEY = ["task", "report_id"]
@@ -48,20 +46,6 @@ def annotated_table(study: Study, *, text: bool = False, notes: bool = False) ->
     return ordered.drop(columns="position").reset_index(drop=True)
 
 
-def csv_bytes(table: pd.DataFrame) -> bytes:
-    text = to_csv(table)
-    # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
-
-
 def write_export(table: pd.DataFrame, path: Path) -> None:
-    if path.suffix.lower() != ".csv":
-        raise SufoError(f"Cannot write {path.name}: the export is CSV, so end its name in .csv.")
-    if not path.parent.is_dir():
-        raise SufoError(f"Cannot write {path}: its folder does not exist.")
-    if path.exists():
-        with path.open("rb") as file:
-            header = file.readline(4096).removeprefix(codecs.BOM_UTF8)
-        if header and not header.startswith(b"task,rank,report_id,"):
-            raise SufoError(f"{path} exists and is not an earlier export. Choose another name.")
+    require_writable(path, "export", ".csv", b"task,rank,report_id,")
     write_atomically(path, csv_bytes(table))

@@ -25,7 +25,7 @@ def queue(study: Study) -> pd.DataFrame:
 @lru_cache(maxsize=64)
 def task_queue(study: Study, task: str) -> pd.DataFrame:
     """Lowest early margin first; last, reports flagged only because their label is unlearned."""
-    runs = study.runs(task, learned_only=True)
+    runs = study.only(task).runs(learned_only=True)
     if not runs:
         return pd.DataFrame(columns=COLUMNS)
     placed = pd.concat(

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from sufo_core.review.categories import CATEGORIES, NO_VALUE
+from sufo_core.review.categories import CATEGORIES, HARD_CODES, NO_VALUE
 from sufo_core.review.queue import task_queue
 from sufo_core.review.store import Event, VerdictStore
+from sufo_core.study.flags import flagged_reports
 from sufo_core.study.reader import Study
 
 COLUMNS = [
@@ -86,13 +87,8 @@ def hard_outliers(study: Study) -> pd.DataFrame:
     for task in study.settings.tasks:
         answers = given[given["task"] == task].groupby("report_id")["category"]
         agreed = answers.first().where(answers.nunique() == 1, "disputed")
-        for model in study.settings.models:
-            runs = [run for run in study.runs(task, learned_only=True) if run.id.model == model]
-            if not runs:
-                continue
-            train = pd.concat(run.placed for run in runs).query("split == 'train'")
-            share = (train["status"] == "outlier").groupby(train["report_id"]).mean()
-            flagged = share.index[share > 0.5]
+        for model, flagged in flagged_reports(study, task).items():
             found = agreed[agreed.index.isin(flagged)].tolist()
-            rows.append((task, model, len(flagged), len(found), *map(found.count, codes)))
-    return pd.DataFrame(rows, columns=["task", "model", "flagged", "reviewed", *codes])
+            hard = sum(map(found.count, HARD_CODES))
+            rows.append((task, model, len(flagged), len(found), hard, *map(found.count, codes)))
+    return pd.DataFrame(rows, columns=["task", "model", "flagged", "reviewed", "hard", *codes])

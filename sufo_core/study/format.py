@@ -6,16 +6,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
-from sufo_core.corpus.study_file import Settings
+from sufo_core.analysis.perplexity import Perplexity
+from sufo_core.corpus.study_file import Model, Settings
 from sufo_core.errors import SufoError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
-INPUTS, RUNS, CACHE = "inputs", "runs", "cache"
+INPUTS, RUNS, COMPARISONS, CACHE = "inputs", "runs", "comparisons", "cache"
+MAIN = "main"  # the variant that holds all of a task's reports
+RANDOM, PRETRAINED, FINE_TUNED = STAGES = ("random weights", "pretrained", "fine-tuned")
 RUN_COLUMNS = ["task", "model", "seed", "fold", "variant"]
+HELD_OUT = "validation+test"
 # The sets of reports for which the layer × epoch grid is kept. The first is the default.
 VIEWS = {
-    "validation+test": ("validation", "test"),
+    HELD_OUT: ("validation", "test"),
     "train": ("train",),
     "validation": ("validation",),
     "test": ("test",),
@@ -23,6 +27,7 @@ VIEWS = {
 
 # Keys name folders, so a manifest from elsewhere must not be able to hold a path.
 Key = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{16}$")]
+PerplexityResult = Perplexity | Literal["no language-model head", "not measured"]
 
 
 class Record(BaseModel):
@@ -34,8 +39,10 @@ class RunId(Record):
     model: str
     seed: int
     fold: int
-    variant: str = "main"
+    variant: str = MAIN
+    origin: Literal["sufo", "checkpoints", "features", "callback"] = "sufo"
     key: Key  # a hash of everything that shapes the run's results
+    pretrained_key: Key  # the same for runs whose features at epoch 0 are the same
 
     def columns(self) -> dict[str, Any]:
         return self.model_dump(include=set(RUN_COLUMNS))
@@ -43,13 +50,38 @@ class RunId(Record):
 
 class RunRecord(Record):
     status: Literal["done", "collapsed", "diverged"]
-    learning_rate: float
+    learning_rate: float | None = None
+    epochs: list[int | float] = []  # of the grid's columns and the logits, from 0
     best_epoch: float | None = None
     explained: tuple[float, float] | None = None
+    head: Literal["trained", "probe"] = "trained"  # what component probing went through
+    perplexity: PerplexityResult = "not measured"
     seconds: float
     device: str
-    model_revision: str | None
+    model_revision: str | None = None
     versions: dict[str, str]
+
+
+class BaselineId(Record):
+    task: str
+    fold: int
+    variant: str
+    key: Key
+
+
+class PairId(Record):
+    """Two models' runs on the same reports, by their places in the manifest's list."""
+
+    runs: tuple[int, int]
+    key: Key
+
+
+class Recording(Record):
+    """A run from a Trainer's callback. It counts while its task's reports stay as they were."""
+
+    run: RunId
+    model: Model
+    reports_key: Key
 
 
 class TaskRecord(Record):
@@ -66,6 +98,18 @@ class Manifest(Record):
     inputs: Key
     tasks: dict[str, TaskRecord]
     runs: list[RunId]
+    baselines: list[BaselineId]
+    pairs: list[PairId]
+    recordings: list[Recording]
+
+
+def view_of(split: str) -> str:
+    """The first view that holds a split."""
+    return next(view for view, splits in VIEWS.items() if split in splits)
+
+
+def comparison_path(folder: Path, key: str) -> Path:
+    return folder / COMPARISONS / f"{key}.parquet"
 
 
 def read_manifest(folder: Path) -> Manifest:

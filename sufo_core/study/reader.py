@@ -1,16 +1,26 @@
 """Reads a study folder, finished or not."""
 
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.rectangles import Rectangle, kmeans_rectangles, label_rectangles, place
+from sufo_core.analysis.rectangles import Rectangle, find_rectangles, place
 from sufo_core.corpus.passages import Span
-from sufo_core.corpus.study_file import Analysis
-from sufo_core.study.format import INPUTS, RUNS, VIEWS, RunId, RunRecord, read_manifest
+from sufo_core.corpus.study_file import Analysis, Model
+from sufo_core.study.format import (
+    INPUTS,
+    MAIN,
+    RUNS,
+    VIEWS,
+    RunId,
+    RunRecord,
+    comparison_path,
+    read_manifest,
+)
 
 
 @dataclass(frozen=True)
@@ -20,15 +30,18 @@ class Run:
     id: RunId
     folder: Path
     analysis: Analysis
+    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def record(self) -> RunRecord:
         return RunRecord.model_validate_json((self.folder / "run.json").read_bytes())
 
     def table(self, name: str) -> pd.DataFrame:
-        return pd.read_parquet(self.folder / f"{name}.parquet")
+        if name not in self._tables:
+            self._tables[name] = pd.read_parquet(self.folder / f"{name}.parquet")
+        return self._tables[name]
 
-    @cached_property
+    @property
     def predictions(self) -> pd.DataFrame:
         """Rows (report_id, split, label, predicted, pc1, pc2, margin) of the best checkpoint."""
         return self.table("predictions")
@@ -37,10 +50,8 @@ class Run:
     def rectangles(self) -> list[Rectangle]:
         train = self.predictions[self.predictions["split"] == "train"]
         points, labels = train[["pc1", "pc2"]].to_numpy(float), train["label"].to_numpy(str)
-        if self.analysis.rectangles == "kmeans":
-            return kmeans_rectangles(points, labels, self.analysis.fence)
-        predicted = train["predicted"].to_numpy(str)
-        return label_rectangles(points, labels, predicted, self.analysis.fence)
+        predicted, method = train["predicted"].to_numpy(str), self.analysis.rectangles
+        return find_rectangles(points, labels, predicted, method, self.analysis.fence)
 
     @cached_property
     def placed(self) -> pd.DataFrame:
@@ -49,10 +60,13 @@ class Run:
         labels = self.predictions["label"].to_numpy(str)
         return self.predictions.assign(status=place(points, labels, self.rectangles))
 
+    def in_view(self, view: str) -> pd.DataFrame:
+        return self.placed[self.placed["split"].isin(VIEWS[view])]
+
     def grid(self, view: str) -> tuple[pd.DataFrame, np.ndarray]:
         """A view's reports, and their coordinates (layers, epochs from 0, reports, 2)."""
-        reports = self.placed[self.placed["split"].isin(VIEWS[view])]
-        return reports, np.load(self.folder / f"grid-{view}.npy", allow_pickle=False)
+        with np.load(self.folder / f"grid-{view}.npz", allow_pickle=False) as stored:
+            return self.in_view(view), stored["points"] * stored["scale"]
 
 
 class Study:
@@ -66,7 +80,61 @@ class Study:
             Run(run, folder / RUNS / run.key, self.settings.analysis) for run in self.manifest.runs
         ]
         self.ended = [run for run in planned if run.folder.is_dir()]
+        self.baselines = self.manifest.baselines
         self._inputs: dict[tuple[str, str | None], pd.DataFrame] = {}
+        self._scope = frozenset((run.task, run.variant) for run in self.manifest.runs)
+        self._parts: dict[frozenset[tuple[str, str]], Study] = {}
+
+    def only(self, task: str | None = None, variant: str = MAIN) -> "Study":
+        """The same study, with the results of one variant alone and, if given, of one task."""
+        wanted = self._scope & {
+            (name, variant) for name in self.settings.tasks if task in (None, name)
+        }
+        # Each part is made once, so that what is worked out from it is too.
+        if wanted not in self._parts:
+            part = copy(self)
+            part._scope = wanted
+            part.ended = [run for run in self.ended if (run.id.task, run.id.variant) in wanted]
+            part.baselines = [one for one in self.baselines if (one.task, one.variant) in wanted]
+            self._parts[wanted] = part
+        return self._parts[wanted]
+
+    def headline(self) -> "Study":
+        """The whole tasks; the imbalance subsets only where there is nothing else."""
+        return self.only() if self.only().runs() else self
+
+    def exploring(self, analysis: Analysis) -> "Study":
+        """The same study under other rectangles. Nothing is stored, so no queue changes."""
+        if analysis == self.settings.analysis:
+            return self
+        other = copy(self)
+        other._parts = {}
+        other.settings = self.settings.model_copy(update={"analysis": analysis})
+        other.ended = [replace(run, analysis=analysis) for run in self.ended]
+        return other
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """With those that a callback recorded; the models of one group stand together."""
+        recorded = {
+            recording.run.model: recording.model
+            for recording in self.manifest.recordings
+            if recording.run in self.manifest.runs
+        }
+        models = self.settings.models | recorded
+        groups = [model.group for model in models.values()]
+        return dict(sorted(models.items(), key=lambda named: groups.index(named[1].group)))
+
+    def parts(self) -> list[tuple[str, str]]:
+        """Each task and variant that has results."""
+        return list(dict.fromkeys((run.id.task, run.id.variant) for run in self.runs()))
+
+    def comparison(self, key: str) -> pd.DataFrame | None:
+        """A baseline's predictions, or the similarity of a pair of runs, once it is worked out."""
+        path = comparison_path(self.folder, key)
+        if (key, None) not in self._inputs and path.exists():
+            self._inputs[key, None] = pd.read_parquet(path)
+        return self._inputs.get((key, None))
 
     def runs(self, task: str | None = None, *, learned_only: bool = False) -> list[Run]:
         """The runs that have results. A collapsed run has, but its outliers mean nothing."""
@@ -89,7 +157,7 @@ class Study:
 
     @cached_property
     def reports(self) -> pd.DataFrame:
-        """By report id: text, text_hash, and a key that stands for the report in a URL."""
+        """By report id: text, second and text_hash as in `Corpus`, and the key for its URL."""
         return self.input_table("reports").set_index("report_id")
 
     def label_names(self, task: str) -> list[str]:

@@ -1,43 +1,22 @@
-"""The result tables of a study, one function each."""
+"""The result tables that list a study's runs one under another, and its inputs."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import groupby
+from dataclasses import asdict, fields
 
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.scores import confusion, macro_f1, macro_f1_interval
+from sufo_core.analysis.perplexity import Perplexity
+from sufo_core.analysis.rectangles import RECTANGLE_COLUMNS
+from sufo_core.analysis.rsa import MEASURES
+from sufo_core.analysis.scores import accuracy, confusion, macro_f1
+from sufo_core.analysis.validation import Validation
 from sufo_core.corpus.splits import SPLITS
-from sufo_core.study.format import RUN_COLUMNS
+from sufo_core.errors import SufoError
+from sufo_core.study.format import RUN_COLUMNS, view_of
 from sufo_core.study.reader import Run, Study
 
 PLACE_COLUMNS = ["report_id", "split", "label", "predicted", "pc1", "pc2", "status"]
-SUMMARY_COLUMNS = [
-    *("task", "model", "seeds", "test_reports"),
-    *("macro_f1", "macro_f1_sd", "ci_low", "ci_high", "accuracy"),
-]
-
-
-def summary(study: Study) -> pd.DataFrame:
-    """Test scores, pooled over folds, as a mean over seeds with a 95% interval."""
-    rows = []
-    folds = study.settings.training.folds or 1
-    for (task, model), runs in groupby(study.runs(), lambda run: (run.id.task, run.id.model)):
-        names = study.label_names(task)
-        by_seed = (list(same) for _, same in groupby(runs, lambda run: run.id.seed))
-        # A seed that lacks a fold was not tested on every report.
-        pooled = [
-            pd.concat(_split(run, "test") for run in same) for same in by_seed if len(same) == folds
-        ]
-        if not pooled:
-            continue
-        truth = _indices(pooled[0]["label"], names)
-        predictions = np.stack([_indices(seed["predicted"], names) for seed in pooled])
-        f1 = pd.Series([float(macro_f1(confusion(truth, p, len(names)))) for p in predictions])
-        interval = macro_f1_interval(truth, predictions, len(names))
-        accuracy = (predictions == truth).mean()
-        rows.append((task, model, len(f1), len(truth), f1.mean(), f1.std(), *interval, accuracy))
-    return pd.DataFrame(rows, columns=SUMMARY_COLUMNS)
 
 
 def scores(study: Study) -> pd.DataFrame:
@@ -45,7 +24,7 @@ def scores(study: Study) -> pd.DataFrame:
 
     def rows(run: Run) -> list[tuple[object, ...]]:
         return [
-            (split, float(macro_f1(counts)), counts.trace() / counts.sum())
+            (split, float(macro_f1(counts)), float(accuracy(counts)))
             for split, counts in _confusions(study, run).items()
         ]
 
@@ -86,39 +65,104 @@ def rectangles(study: Study) -> pd.DataFrame:
     """The bounds of each run's rectangles."""
     return _stack_rows(
         study.runs(learned_only=True),
-        ["label", "pc1_low", "pc1_high", "pc2_low", "pc2_high"],
-        lambda run: [(box.label, *box.pc1, *box.pc2) for box in run.rectangles],
+        RECTANGLE_COLUMNS,
+        lambda run: [box.row for box in run.rectangles],
     )
 
 
 def rsa(study: Study) -> pd.DataFrame:
     """Similarity of each layer before and after fine-tuning."""
-    return _stack(study.runs(), ["layer", "pearson", "spearman"], lambda run: run.table("rsa"))
+    return _stored(study, "rsa", ["layer", "depth", *MEASURES])
+
+
+def model_rsa(study: Study) -> pd.DataFrame:
+    """Similarity of each two models at the same relative depth, before and after fine-tuning."""
+    ended = {run.id for run in study.ended}
+    parts = []
+    for pair in study.manifest.pairs:
+        one, other = (study.manifest.runs[place] for place in pair.runs)
+        if one in ended and (table := study.comparison(pair.key)) is not None:
+            parts.append(table.assign(**one.columns(), other=other.model, other_seed=other.seed))
+    columns = ["other", "other_seed", "stage", "depth", "layer", "other_layer", *MEASURES]
+    return joined(parts, RUN_COLUMNS + columns)
+
+
+def probing(study: Study) -> pd.DataFrame:
+    """Test scores of a linear probe on each layer: with random weights, pretrained, fine-tuned."""
+    return _stored(study, "probing", ["stage", "layer", "penalty", "macro_f1", "accuracy"])
+
+
+def variance(study: Study) -> pd.DataFrame:
+    """The share of the fine-tuned last layer's variance in each principal component."""
+    return _stored(study, "variance", ["component", "explained", "cumulative"])
+
+
+def component_probing(study: Study) -> pd.DataFrame:
+    """Test scores when the head sees only the bottom k principal components."""
+    return _stack(
+        study.runs(),
+        ["head", "k", "macro_f1", "accuracy"],
+        lambda run: run.table("component_probing").assign(head=run.record.head),
+    )
+
+
+def perplexity(study: Study) -> pd.DataFrame:
+    """How surprised each pretrained model is by the reports, or why it cannot be asked."""
+    rows = {}
+    for run in study.runs():
+        found = run.record.perplexity
+        scores = asdict(found) if isinstance(found, Perplexity) else {"note": found}
+        rows[run.id.task, run.id.variant, run.id.model] = run.id.columns() | {"note": ""} | scores
+    columns = ["task", "model", "variant", *(field.name for field in fields(Perplexity)), "note"]
+    table = pd.DataFrame(list(rows.values()), columns=columns)
+    return table.astype({"tokens": "Int64", "characters": "Int64"})
+
+
+def trace(study: Study, report: str | None = None) -> pd.DataFrame:
+    """One report's place in every cell of the grid: by default, each run's hardest report."""
+    if report is not None and report not in study.text_hashes:
+        raise SufoError("No report of this study has that id.")
+
+    def rows(run: Run) -> list[tuple[object, ...]]:
+        by_id = run.predictions.set_index("report_id")
+        chosen = by_id["margin"].idxmin() if report is None else report
+        if chosen not in by_id.index:
+            return []
+        view = view_of(str(by_id.at[chosen, "split"]))
+        reports, grid = run.grid(view)
+        points = grid[:, :, reports["report_id"].tolist().index(chosen)]
+        return [
+            (chosen, view, layer, epoch, *point)
+            for layer, row in enumerate(points, start=1)
+            for epoch, point in zip(run.record.epochs, row, strict=True)
+        ]
+
+    return _stack_rows(study.runs(), ["report_id", "view", "layer", "epoch", "pc1", "pc2"], rows)
 
 
 def separation(study: Study) -> pd.DataFrame:
     """How far the labels have come apart in each cell of the grid."""
-    columns = ["view", "layer", "epoch", "label", "separation"]
-    return _stack(study.runs(), columns, lambda run: run.table("separation"))
+    return _stored(study, "separation", ["view", "layer", "epoch", "label", "separation"])
 
 
 def onset(study: Study) -> pd.DataFrame:
     """The layer and epoch from which the labels stay apart."""
-    return _stack(study.runs(), ["view", "label", "layer", "epoch"], lambda run: run.table("onset"))
+    return _stored(study, "onset", ["view", "label", "layer", "epoch"])
 
 
 def history(study: Study) -> pd.DataFrame:
-    """Loss and macro-F1 at each validation."""
-    columns = ["step", "epoch", "train_loss", "validation_loss", "validation_macro_f1"]
-    return _stack(study.runs(), columns, lambda run: run.table("history"))
+    """Loss and scores at each validation."""
+    return _stored(study, "history", [field.name for field in fields(Validation)])
 
 
 def runs(study: Study) -> pd.DataFrame:
     """Each planned run, its status and its time."""
     records = {run.id: run.record.model_dump() for run in study.ended}
-    rows = [run.columns() | records.get(run, {"status": "waiting"}) for run in study.manifest.runs]
+    rows = [
+        run.model_dump() | records.get(run, {"status": "waiting"}) for run in study.manifest.runs
+    ]
     columns = ["status", "best_epoch", "learning_rate", "seconds", "device", "model_revision"]
-    return pd.DataFrame(rows, columns=RUN_COLUMNS + columns)
+    return pd.DataFrame(rows, columns=[*RUN_COLUMNS, "origin", *columns])
 
 
 def left_out(study: Study) -> pd.DataFrame:
@@ -136,17 +180,22 @@ def passages(study: Study) -> pd.DataFrame:
     return study.input_table("passages").copy()
 
 
-def _split(run: Run, split: str) -> pd.DataFrame:
-    return run.predictions[run.predictions["split"] == split]
+def joined(parts: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
+    filled = [part for part in parts if len(part)]
+    if not filled:
+        return pd.DataFrame(columns=columns)
+    return pd.concat(filled, ignore_index=True)[columns]
 
 
-def _indices(labels: pd.Series, names: list[str]) -> np.ndarray:
+def label_indices(labels: pd.Series, names: list[str]) -> np.ndarray:
     return pd.Index(names).get_indexer(pd.Index(labels))
 
 
 def _confusions(study: Study, run: Run) -> dict[str, np.ndarray]:
     names = study.label_names(run.id.task)
-    truth, predicted = (_indices(run.predictions[side], names) for side in ("label", "predicted"))
+    truth, predicted = (
+        label_indices(run.predictions[side], names) for side in ("label", "predicted")
+    )
     members = {split: (run.predictions["split"] == split).to_numpy() for split in SPLITS}
     return {
         split: confusion(truth[rows], predicted[rows], len(names))
@@ -158,11 +207,15 @@ def _stack(
     runs: Iterable[Run], columns: list[str], table_of: Callable[[Run], pd.DataFrame]
 ) -> pd.DataFrame:
     """Each run's table under the last, behind the columns that name the run."""
-    parts = [table_of(run).assign(**run.id.columns())[RUN_COLUMNS + columns] for run in runs]
-    filled = [part for part in parts if len(part)]
-    if not filled:
-        return pd.DataFrame(columns=RUN_COLUMNS + columns)
-    return pd.concat(filled, ignore_index=True)
+    filled = [(run.id.columns(), table) for run in runs if len(table := table_of(run))]
+    names = pd.DataFrame([names for names, _ in filled], columns=RUN_COLUMNS)
+    repeated = names.loc[names.index.repeat([len(table) for _, table in filled])]
+    stacked = joined((table for _, table in filled), columns)
+    return pd.concat([repeated.reset_index(drop=True), stacked], axis=1)
+
+
+def _stored(study: Study, name: str, columns: list[str]) -> pd.DataFrame:
+    return _stack(study.runs(), columns, lambda run: run.table(name))
 
 
 def _stack_rows(

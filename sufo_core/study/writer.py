@@ -11,14 +11,23 @@ from filelock import FileLock, Timeout
 
 from sufo_core.errors import SufoError
 from sufo_core.files import PARTIAL, new_folder, write_atomically
-from sufo_core.study.format import CACHE, INPUTS, MANIFEST, RUNS, Manifest, RunRecord, read_manifest
+from sufo_core.study.format import (
+    CACHE,
+    COMPARISONS,
+    INPUTS,
+    MANIFEST,
+    RUNS,
+    Manifest,
+    RunRecord,
+    comparison_path,
+    read_manifest,
+)
 
 RUN_LOCK = ".run.lock"
 
 
-@contextmanager
-def claim(folder: Path) -> Iterator[None]:
-    """Hold the folder for one `sufo run`, making it if need be."""
+def prepare(folder: Path) -> None:
+    """Make the folder, unless it is a study already. Refuse one that holds anything else."""
     if (folder / MANIFEST).exists():
         read_manifest(folder)
     elif not (folder / RUN_LOCK).exists():
@@ -26,12 +35,20 @@ def claim(folder: Path) -> Iterator[None]:
             raise SufoError(f"{folder} is not empty and is not a study. Name a new folder.")
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)
+
+
+@contextmanager
+def claim(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    """Hold the folder for one `sufo run`."""
+    prepare(folder)
     try:
-        lock = FileLock(folder / RUN_LOCK).acquire(blocking=False)
+        lock = FileLock(folder / RUN_LOCK).acquire(blocking=wait)
     except Timeout:
         raise SufoError(f"Another sufo run is writing to {folder}. Wait for it to end.") from None
     with lock:
-        for partial in folder.glob(f"*/{PARTIAL}*"):
+        for partial in [*folder.glob(f"*/{PARTIAL}*"), *folder.glob(f"{CACHE}/*/{PARTIAL}*")]:
+            if partial.is_file():
+                partial.unlink()
             shutil.rmtree(partial, ignore_errors=True)
         yield
 
@@ -50,13 +67,25 @@ def write_run(
     key: str,
     record: RunRecord,
     tables: Mapping[str, pd.DataFrame],
-    arrays: Mapping[str, np.ndarray],
+    logits: np.ndarray | None = None,
+    grids: Mapping[str, np.ndarray] | None = None,
 ) -> None:
     with new_folder(folder / RUNS / key) as partial:
         (partial / "run.json").write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
         _write_tables(partial, tables)
-        for name, array in arrays.items():
-            np.save(partial / f"{name}.npy", array)
+        if logits is not None:
+            np.save(partial / "logits.npy", logits)
+        for view, grid in (grids or {}).items():
+            # Half precision is finer than any screen, once each axis of each cell has its scale.
+            scale = np.maximum(np.abs(grid).max(axis=2, keepdims=True), np.float32(1e-30))
+            np.savez(partial / f"grid-{view}.npz", points=(grid / scale).astype("f2"), scale=scale)
+
+
+def write_comparison(folder: Path, key: str, table: pd.DataFrame) -> None:
+    (folder / COMPARISONS).mkdir(exist_ok=True)
+    write_atomically(
+        comparison_path(folder, key), table.to_parquet(index=False, compression="zstd")
+    )
 
 
 def prune_cache(folder: Path, keys: Set[str]) -> None:

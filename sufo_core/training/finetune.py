@@ -1,10 +1,8 @@
 """One run: fine-tunes a classifier and hands over every layer's features at every epoch."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,20 +11,15 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 from transformers import get_linear_schedule_with_warmup
 
-from sufo_core.analysis.scores import confusion, macro_f1
+from sufo_core.analysis.validation import DivergedError, Snapshot, Validation, validate
 from sufo_core.corpus.study_file import Training
-from sufo_core.training.classifier import Classifier
-from sufo_core.training.pretrained import Pretrained, Tokens
+from sufo_core.training.batches import Tokens
+from sufo_core.training.classifier import Advance, Classifier
+from sufo_core.training.optimizer import make_optimizer
+from sufo_core.training.pretrained import Pretrained
 
 # A backward and a forward pass cost about three forward passes.
 TRAINING_COST = 3
-# Wider encoders need smaller steps: 1e-4 at width 384, 5e-5 at 768.
-LEARNING_RATE_TIMES_WIDTH = 0.0384
-MAX_DEFAULT_LEARNING_RATE = 3e-4
-
-
-class DivergedError(Exception):
-    """The model's numbers stopped being finite."""
 
 
 @dataclass(frozen=True)
@@ -37,29 +30,9 @@ class Examples:
     n_labels: int
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    features: np.ndarray  # (layers, reports, width)
-    logits: np.ndarray  # (reports, labels)
-
-
-@dataclass(frozen=True)
-class Validation:
-    step: int
-    epoch: float
-    train_loss: float
-    validation_loss: float
-    validation_macro_f1: float
-
-    @property
-    def merit(self) -> tuple[float, float]:
-        return self.validation_macro_f1, -self.validation_loss
-
-
 def expected_work(settings: Training, splits: np.ndarray) -> int:
-    """What a run will pass to `advance`, in forward passes of one report."""
-    training = TRAINING_COST * int((splits == "train").sum())
-    return settings.epochs * (training + len(splits)) + len(splits)
+    """What the epochs will pass to `advance`, in forward passes of one report."""
+    return settings.epochs * (TRAINING_COST * int((splits == "train").sum()) + len(splits))
 
 
 def _reuse_embedding_gradient(embedding: torch.nn.Embedding) -> None:
@@ -77,7 +50,7 @@ class FineTuning:
         *,
         seed: int,
         device: str,
-        advance: Callable[[int], object],
+        advance: Advance,
     ) -> None:
         torch.manual_seed(seed)
         self._rng = np.random.default_rng(seed)
@@ -88,11 +61,8 @@ class FineTuning:
         self.model = Classifier(encoder, pretrained.tokenizer, examples.n_labels).to(device)
         if device == "cpu":
             _reuse_embedding_gradient(encoder.get_input_embeddings())
-        self.learning_rate: float = settings.learning_rate or min(
-            LEARNING_RATE_TIMES_WIDTH / encoder.config.hidden_size, MAX_DEFAULT_LEARNING_RATE
-        )
         self._steps_per_epoch = math.ceil(len(self._train) / settings.batch_size)
-        self._optimizer = self._make_optimizer()
+        self._optimizer = make_optimizer(self.model, encoder, settings)
         steps = self._steps_per_epoch * settings.epochs
         self._schedule = get_linear_schedule_with_warmup(
             self._optimizer, int(settings.warmup * steps), steps
@@ -105,14 +75,11 @@ class FineTuning:
 
     @property
     def best(self) -> Validation:
-        return max(self.history, key=lambda validation: validation.merit)
+        return max(self.history, key=lambda moment: moment.merit(self._settings.select_by))
 
-    def snapshot(self, features: np.ndarray | None = None) -> Snapshot:
-        """The model's view of every report now. Known `features` spare the forward passes."""
-        if features is None:
-            features = self.model.extract(self._examples.tokens, self._advance)
-        else:
-            self._advance(features.shape[1])
+    def snapshot(self) -> Snapshot:
+        """The model's view of every report now."""
+        features = self.model.extract(self._examples.tokens, self._advance)
         return Snapshot(features, self.model.logits(features))
 
     def train_epoch(self) -> Snapshot:
@@ -124,9 +91,9 @@ class FineTuning:
             self._take_step(drawn[start : start + size])
             if every and self._step % every == 0 and start + size < len(drawn):
                 reports = [self._examples.tokens[row] for row in self._validation.tolist()]
-                self._validate(self.model.logits(self.model.extract(reports, lambda _: None)))
+                self._validate(self.model.logits(self.model.extract(reports)))
         snapshot = self.snapshot()
-        if not np.isfinite(snapshot.logits).all():
+        if not snapshot.is_finite:
             raise DivergedError
         self._validate(snapshot.logits[self._validation], snapshot)
         return snapshot
@@ -136,25 +103,9 @@ class FineTuning:
         self.model.load_state_dict(self._best_weights)
         return self._best_snapshot or self.snapshot()
 
-    def save_best_weights(self, path: Path) -> None:
-        # Written by Python, so that a full disk is an ordinary OSError.
-        path.write_bytes(save(self._best_weights))
-
-    def _make_optimizer(self) -> torch.optim.AdamW:
-        parameters = list(self.model.parameters())
-        matrices = [parameter for parameter in parameters if parameter.ndim > 1]
-        biases_and_norms = [parameter for parameter in parameters if parameter.ndim <= 1]
-        groups: list[dict[str, Any]] = [
-            {"params": matrices},
-            {"params": biases_and_norms, "weight_decay": 0.0},
-        ]
-        return torch.optim.AdamW(
-            groups,
-            lr=self.learning_rate,
-            eps=self._settings.epsilon,
-            weight_decay=self._settings.weight_decay,
-            fused=True,
-        )
+    def best_weights(self) -> bytes:
+        """As a safetensors file, for Python to write: a full disk is then an ordinary OSError."""
+        return save(self._best_weights)
 
     def _take_step(self, rows: np.ndarray) -> None:
         self.model.train()
@@ -171,13 +122,12 @@ class FineTuning:
 
     def _validate(self, logits: np.ndarray, snapshot: Snapshot | None = None) -> None:
         truth = self._examples.labels[self._validation]
-        counts = confusion(truth, logits.argmax(axis=1), self._examples.n_labels)
-        validation = Validation(
+        validation = validate(
+            logits,
+            truth,
             step=self._step,
             epoch=self._step / self._steps_per_epoch,
             train_loss=float(torch.stack(self._losses).mean()),
-            validation_loss=float(cross_entropy(torch.tensor(logits), torch.tensor(truth))),
-            validation_macro_f1=float(macro_f1(counts)),
         )
         self._losses.clear()
         self.history.append(validation)

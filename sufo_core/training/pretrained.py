@@ -5,42 +5,44 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import torch
 import transformers
+from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils.hub import cached_file, extract_commit_hash
 
 from sufo_core.corpus.passages import Budget
 from sufo_core.errors import SufoError, some
+from sufo_core.training.batches import Tokens
+from sufo_core.training.classifier import Features
+from sufo_core.training.optimizer import layer_stack
 
-Tokens = dict[str, list[int]]
+Text = tuple[str, ...]  # one text, or a pair
 
 ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
+CHARACTERS_PER_TOKEN = 4
+TRIAL_TEXTS = [("one two three four five six",), ("seven",)]
 
 
-class Pretrained:
-    """A model's configuration and tokenizer. Its weights load on demand."""
+class Encoder:
+    """A model's configuration and tokenizer."""
 
-    def __init__(self, name: str, source: str | Path, revision: str | None = None) -> None:
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        self.name, self.source = name, str(source)
-        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
-        with self._loading():
-            self.config = AutoConfig.from_pretrained(self.source, **self._options)
-            self.tokenizer = AutoTokenizer.from_pretrained(self.source, **self._options)
-            config_file = cached_file(self.source, "config.json", revision=revision)
-        self.revision: str | None = extract_commit_hash(config_file, None)
-        if len(self.tokenizer) <= len(self.tokenizer.all_special_ids):
-            raise SufoError(f"Model {name}: {self.source} has no tokenizer files.")
+    def __init__(self, name: str, config: Any, tokenizer: Any) -> None:
+        self.name, self.config, self.tokenizer = name, config, tokenizer
+        ids = tokenizer("a")["input_ids"]
         if (
-            self.config.is_encoder_decoder
-            or getattr(self.config, "is_decoder", False)
-            or self.tokenizer.cls_token_id not in self.tokenizer("a")["input_ids"]
+            config.is_encoder_decoder
+            or getattr(config, "is_decoder", False)
+            or tokenizer.cls_token_id not in ids[:1] + ids[-1:]
         ):
-            raise SufoError(
-                f"Model {name}: {self.config.model_type} is not an encoder with a classification "
-                "token. Choose one such as BERT, RoBERTa or MiniLM."
-            )
+            raise self.refusal("is not an encoder with a classification token")
+
+    def refusal(self, reason: str) -> SufoError:
+        return SufoError(
+            f"Model {self.name}: {self.config.model_type} {reason}. Choose one such as BERT, "
+            "RoBERTa or MiniLM."
+        )
 
     @property
     def longest_input(self) -> int:
@@ -49,42 +51,116 @@ class Pretrained:
         usable = positions - positions % 8 if positions > 0 else 2**20
         return int(min(usable, self.tokenizer.model_max_length))
 
-    def budget(self, max_tokens: int) -> Budget:
+    def budget(self, max_tokens: int, *, pair: bool = False) -> Budget:
         def count(words: list[str]) -> list[int]:
-            return [len(ids) for ids in self._tokenize(words, add_special_tokens=False).input_ids]
+            tokens = self._encode([(f" {word}",) for word in words], add_special_tokens=False)
+            return [len(word["input_ids"]) for word in tokens]
 
-        special = self.tokenizer.num_special_tokens_to_add()
+        special = self.tokenizer.num_special_tokens_to_add(pair=pair)
         return Budget(min(max_tokens, self.longest_input) - special, count)
 
-    def tokenize(self, texts: Sequence[str]) -> list[Tokens]:
-        encoded = self._tokenize(texts, truncation=True, max_length=self.longest_input)
+    def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:
+        # The leading space makes a word cost the same wherever it stands.
+        return self.tokenize_as_typed([tuple(f" {part}" for part in text) for text in texts])
+
+    def tokenize_as_typed(
+        self, texts: Sequence[Text], max_tokens: int | None = None
+    ) -> list[Tokens]:
+        """As a usual training script does: untouched, and cut off at the end."""
+        longest = min(max_tokens or self.longest_input, self.longest_input)
+        return self._encode(texts, truncation=True, max_length=longest)
+
+    def random_features(self, device: str) -> Features:
+        """The same architecture, with seeded random weights."""
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            encoder = AutoModel.from_config(self.config, dtype=torch.float32)
+        return Features(encoder, self.tokenizer).to(device)
+
+    def _encode(self, texts: Sequence[Text], **options: Any) -> list[Tokens]:
+        # A report that spells "[CLS]" stays text.
+        encoded = self.tokenizer(
+            *map(list, zip(*texts, strict=True)),
+            split_special_tokens=True,
+            return_attention_mask=True,
+            **options,
+        )
         return [{key: rows[row] for key, rows in encoded.items()} for row in range(len(texts))]
 
-    def load_weights(self, *, attention_dropout: bool) -> Any:
-        keys = () if attention_dropout else ATTENTION_DROPOUT_KEYS
-        changes: dict[str, Any] = {key: 0.0 for key in keys if hasattr(self.config, key)}
+
+class Pretrained(Encoder):
+    """A model in a folder or on the hub. Its weights load on demand."""
+
+    def __init__(
+        self, name: str, source: str | Path, revision: str | None = None, *, tokenizer: Any = None
+    ) -> None:
+        """`tokenizer` stands in where the source has none."""
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        self.name, self.source = name, str(source)
+        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+        self._has_separate_layers: bool | None = None  # Known once it has been tried out.
         with self._loading():
-            encoder, found = AutoModel.from_pretrained(
-                self.source, dtype="float32", output_loading_info=True, **self._options | changes
-            )
-        # Transformers would fill these in at random. The pooler is never used.
-        if missing := sorted(key for key in found["missing_keys"] if "pooler" not in key):
-            raise SufoError(f"Model {self.name}: its checkpoint lacks {some(missing, 3)}.")
+            config = AutoConfig.from_pretrained(self.source, **self._options)
+            if tokenizer is None or Path(source, "tokenizer_config.json").is_file():
+                tokenizer = AutoTokenizer.from_pretrained(self.source, **self._options)
+            config_file = cached_file(self.source, "config.json", revision=revision)
+        self.revision: str | None = extract_commit_hash(config_file, None)
+        if len(tokenizer) <= len(tokenizer.all_special_ids):
+            raise SufoError(f"Model {name}: {self.source} has no tokenizer files.")
+        super().__init__(name, config, tokenizer)
+
+    def load_weights(self, *, attention_dropout: bool = False) -> Any:
+        keys = () if attention_dropout else ATTENTION_DROPOUT_KEYS
+        changes = {key: 0.0 for key in keys if hasattr(self.config, key)}
+        encoder, missing = self.load_as(AutoModel, **changes)
+        # The pooler is never used.
+        self.require_whole([key for key in missing if "pooler" not in key])
         return encoder
 
-    def _tokenize(self, texts: Sequence[str], **options: Any) -> Any:
-        # The leading space makes a word cost the same wherever it stands, and a report that
-        # spells "[CLS]" stays text.
-        spaced = [f" {text}" for text in texts]
-        return self.tokenizer(
-            spaced, split_special_tokens=True, return_attention_mask=True, **options
-        )
+    def load_as(self, kind: Any, **changes: Any) -> tuple[Any, list[str]]:
+        """The model, and the weights that Transformers had to fill in at random."""
+        with self._loading():
+            model, found = kind.from_pretrained(
+                self.source, dtype="float32", output_loading_info=True, **self._options | changes
+            )
+        return model, sorted(found["missing_keys"])
+
+    def require_whole(self, missing: list[str]) -> None:
+        if missing:
+            raise SufoError(f"Model {self.name}: {self.source} lacks {some(missing, 3)}.")
+
+    def try_out(self) -> None:
+        """Read two short texts, so that an architecture which cannot work costs no training."""
+        if self._has_separate_layers is not None:
+            return
+        reader, tokens = Features(self.load_weights(), self.tokenizer), self.tokenize(TRIAL_TEXTS)
+        try:
+            last = reader.extract(tokens)[-1]
+        except Exception as error:  # Each odd architecture fails in its own way.
+            raise self.refusal(
+                f"does not give one feature a layer from text alone ({type(error).__name__})"
+            ) from None
+        if np.allclose(last[0], last[1], rtol=0, atol=1e-6):
+            raise self.refusal("has a classification token that does not see the text")
+        self._has_separate_layers = bool(layer_stack(reader.encoder))
+
+    @property
+    def has_separate_layers(self) -> bool:
+        self.try_out()
+        return bool(self._has_separate_layers)
+
+    def cost_of_report(self, texts: Sequence[Text], max_tokens: int | None = None) -> float:
+        """In proportion to the time of one forward pass."""
+        characters = sum(len(part) for text in texts for part in text) / len(texts)
+        tokens = min(characters / CHARACTERS_PER_TOKEN, max_tokens or self.longest_input)
+        return float(tokens * self.config.num_hidden_layers * self.config.hidden_size**2)
 
     @contextmanager
     def _loading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise SufoError(
                 f"Model {self.name}: cannot load {self.source}. Check the name; with no way to "

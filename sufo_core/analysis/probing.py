@@ -1,0 +1,128 @@
+"""Supervised probing: how well a linear classifier reads the labels from frozen features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import eigh
+from scipy.optimize import minimize
+from threadpoolctl import threadpool_limits
+
+from sufo_core.analysis.scores import accuracy, confusion, macro_f1
+
+PENALTIES = (10.0, 1.0, 0.1, 0.01, 0.001)
+COLUMNS = ["layer", "penalty", "macro_f1", "accuracy"]
+TYPICAL_CURVATURE = 0.03  # Of the loss. A guess that sets the speed, not the answer.
+ABSENT = -1e4  # The logit of a label that no training report carries.
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    weights: np.ndarray  # (width, labels)
+    bias: np.ndarray  # (labels,)
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        return np.asarray(features @ self.weights + self.bias)
+
+
+def probe_layers(
+    features: np.ndarray, labels: np.ndarray, splits: np.ndarray, n_labels: int
+) -> pd.DataFrame:
+    """Test scores of a probe on each layer of (layers, reports, width)."""
+    test = splits == "test"
+    rows = []
+    for layer, own in enumerate(features, start=1):
+        penalty, head = fit_probe(own, labels, splits, n_labels)
+        counts = confusion(labels[test], head(own[test]).argmax(axis=1), n_labels)
+        rows.append((layer, penalty, float(macro_f1(counts)), float(accuracy(counts))))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def fit_probe(
+    features: np.ndarray, labels: np.ndarray, splits: np.ndarray, n_labels: int
+) -> tuple[float, LinearHead]:
+    """Fitted on train, with the penalty that does best on validation; of equals, the strongest."""
+    train, validation = splits == "train", splits == "validation"
+    held_out = features[validation].astype(np.float64)
+
+    def merit(fitted: tuple[float, LinearHead]) -> float:
+        predicted = fitted[1](held_out).argmax(axis=1)
+        return float(macro_f1(confusion(labels[validation], predicted, n_labels)))
+
+    heads = logistic_path(features[train], labels[train], n_labels, PENALTIES)
+    return max(zip(PENALTIES, heads, strict=True), key=merit)
+
+
+def logistic_path(
+    features: np.ndarray, labels: np.ndarray, n_labels: int, penalties: Sequence[float]
+) -> Iterator[LinearHead]:
+    """Logistic regression on standardised features, with all labels weighing the same.
+
+    Transformer features are so correlated that a plain solver crawls. On their principal
+    axes, each scaled by its curvature, it takes a few steps, and one decomposition serves
+    every penalty.
+    """
+    mean, spread = features.mean(axis=0, dtype=np.float64), features.std(axis=0, dtype=np.float64)
+    spread[spread == 0] = 1
+    standard = (features - mean) / spread
+    axes = _principal_axes(standard)
+    coordinates = np.column_stack([standard @ axes, np.ones(len(labels))])
+    curvature = TYPICAL_CURVATURE * np.square(coordinates).mean(axis=0)
+
+    present, targets, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    report_weights = 1 / (len(present) * sizes[targets])
+    solution = np.zeros((len(present), coordinates.shape[1]))
+    for penalty in penalties:
+        shrink = np.append(np.full(axes.shape[1], penalty), 0)  # The bias goes free.
+        scale = 1 / np.sqrt(curvature + shrink)
+        solution = _solve(coordinates, targets, report_weights, shrink, scale, solution)
+        weights, bias = np.zeros((len(mean), n_labels)), np.full(n_labels, ABSENT)
+        weights[:, present] = axes @ solution[:, :-1].T / spread[:, None]
+        bias[present] = solution[:, -1] - mean @ weights[:, present]
+        yield LinearHead(weights, bias)
+
+
+def _principal_axes(centred: np.ndarray) -> np.ndarray:
+    """Orthonormal columns that span the rows."""
+    few_reports = len(centred) < centred.shape[1]
+    values, vectors = eigh(
+        centred @ centred.T if few_reports else centred.T @ centred, driver="evd"
+    )
+    kept = values > 1e-10 * values[-1]
+    axes = vectors[:, kept]
+    return np.asarray(centred.T @ axes / np.sqrt(values[kept]) if few_reports else axes)
+
+
+def _solve(
+    coordinates: np.ndarray,
+    targets: np.ndarray,
+    report_weights: np.ndarray,
+    shrink: np.ndarray,
+    scale: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray:
+    recorded = targets, np.arange(len(targets))
+
+    def loss_and_slope(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(start.shape) * scale
+        logits = weights @ coordinates.T
+        logits -= logits.max(axis=0)
+        chances = np.exp(logits)
+        total = chances.sum(axis=0)
+        loss = report_weights @ (np.log(total) - logits[recorded]) + (shrink * weights**2).sum() / 2
+        chances /= total
+        chances[recorded] -= 1
+        slope = (chances * report_weights) @ coordinates + shrink * weights
+        return float(loss), (slope * scale).ravel()
+
+    # The products are too thin to share between threads.
+    with threadpool_limits(1):
+        found = minimize(
+            loss_and_slope,
+            (start / scale).ravel(),
+            jac=True,
+            method="L-BFGS-B",
+            options={"gtol": 1e-5, "ftol": 0, "maxiter": 500},
+        )
+    return np.asarray(found.x.reshape(start.shape) * scale)

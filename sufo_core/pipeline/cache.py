@@ -1,0 +1,43 @@
+"""The bulky things that spare later work, and that a user may delete."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sufo_core.files import new_file, write_atomically
+from sufo_core.study.format import CACHE
+
+FEATURES = "features.npy"
+
+
+class Cache:
+    """The entry of one run, or of one pretrained model on one set of texts."""
+
+    def __init__(self, study_folder: Path, key: str) -> None:
+        self._folder = study_folder / CACHE / key
+
+    def has(self, name: str) -> bool:
+        return (self._folder / name).exists()
+
+    def load(self, name: str) -> np.ndarray:
+        return np.asarray(np.load(self._folder / name, mmap_mode="r", allow_pickle=False))
+
+    def save(self, name: str, contents: np.ndarray | bytes) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        if isinstance(contents, bytes):
+            write_atomically(self._folder / name, contents)
+        else:
+            with new_file(self._folder / name) as file:
+                np.save(file, contents)
+
+    def array(self, name: str, work_out: Callable[[], np.ndarray]) -> np.ndarray:
+        if not self.has(name):
+            self.save(name, work_out())
+        return self.load(name)
+
+    def table(self, name: str, work_out: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        if not self.has(name):
+            self.save(name, work_out().to_parquet(index=False))
+        return pd.read_parquet(self._folder / name)

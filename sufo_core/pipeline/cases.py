@@ -1,0 +1,65 @@
+"""What models are given: a task's reports in one fold and variant."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from sufo_core.corpus.passages import Span, model_input
+from sufo_core.corpus.reports import Corpus, report_parts
+from sufo_core.corpus.subsets import task_subsets
+from sufo_core.hashing import digest
+from sufo_core.study.format import MAIN
+
+
+@dataclass(frozen=True)
+class Texts:
+    """For each report, one text or a pair."""
+
+    rows: list[tuple[str, ...]]
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.rows)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    task: str
+    variant: str
+    fold: int
+    reports: pd.DataFrame  # report_id, split, label
+    label_names: list[str]
+    passages: Texts  # what SUFO's own runs read; with no such runs, the whole texts
+    whole: Texts
+
+    @cached_property
+    def key(self) -> str:
+        """Of the ids, splits and labels."""
+        return digest(self.reports.to_numpy().tolist(), self.label_names)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return pd.Index(self.label_names).get_indexer(pd.Index(self.reports["label"]))
+
+    @cached_property
+    def splits(self) -> np.ndarray:
+        return self.reports["split"].to_numpy(str)
+
+
+def task_cases(
+    corpus: Corpus, task: str, splits: pd.DataFrame, passages: Mapping[str, list[Span]]
+) -> Iterator[Case]:
+    labelled, imbalance = corpus.tasks[task], corpus.settings.tasks[task].imbalance
+    everything = {MAIN: labelled.labels.index} if imbalance is None or imbalance.whole else {}
+    for variant, ids in (everything | task_subsets(corpus, task, splits)).items():
+        rows = list(corpus.reports.loc[ids, ["text", "second"]].itertuples(name=None))
+        read = whole = Texts([report_parts(text, second) for _, text, second in rows])
+        if passages:
+            read = Texts([model_input(text, passages[one], second) for one, text, second in rows])
+        for fold, (_, in_fold) in enumerate(splits.groupby("fold")):
+            reports = in_fold.set_index("report_id").loc[ids, ["split"]]
+            reports = reports.assign(label=labelled.labels).rename_axis("report_id").reset_index()
+            yield Case(task, variant, fold, reports, labelled.names, read, whole)

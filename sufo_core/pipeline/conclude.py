@@ -1,0 +1,130 @@
+"""Analyses a run that has ended, wherever it was trained, and adds it to the study."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sufo_core.analysis.probing import fit_probe, probe_layers
+from sufo_core.analysis.projection import fit_plane
+from sufo_core.analysis.rsa import layer_similarity
+from sufo_core.analysis.scores import early_margin
+from sufo_core.analysis.sparsity import Head, component_probing, explained_variance
+from sufo_core.analysis.validation import DivergedError, Snapshot, Validation
+from sufo_core.pipeline.cache import FEATURES, Cache
+from sufo_core.pipeline.capture import Capture, Onlooker
+from sufo_core.pipeline.jobs import Job
+from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM, PerplexityResult, RunRecord
+from sufo_core.study.writer import write_run
+
+PACKAGES = ("sufo", "torch", "transformers", "numpy", "scipy", "scikit-learn")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    capture: Capture
+    history: list[Validation]
+    best: Snapshot
+    best_epoch: float
+    head: Head | None  # None where the trained one cannot be had alone
+    random_features: Callable[[], np.ndarray] | None
+    perplexity: PerplexityResult
+
+    @classmethod
+    def seen_by(
+        cls,
+        onlooker: Onlooker,
+        head: Head | None,
+        random_features: Callable[[], np.ndarray] | None,
+        perplexity: PerplexityResult = "not measured",
+    ) -> Self:
+        seen = onlooker.capture, onlooker.history, onlooker.best, onlooker.best_epoch
+        return cls(*seen, head, random_features, perplexity)
+
+
+def conclude(
+    folder: Path, job: Job, finish: Callable[[], Outcome], known: dict[str, Any]
+) -> RunRecord:
+    """`finish` does whatever training is left, and may raise DivergedError.
+
+    `known` holds what the run's record says however it ends.
+    """
+    started = time.perf_counter()
+
+    def record(**facts: Any) -> RunRecord:
+        seconds = round(time.perf_counter() - started, 1)
+        return RunRecord.model_validate(
+            {"seconds": seconds, "versions": _versions()} | known | facts
+        )
+
+    try:
+        outcome = finish()
+    except DivergedError:
+        write_run(folder, job.id.key, ended := record(status="diverged"), {})
+        return ended
+
+    case, capture, best = job.case, outcome.capture, outcome.best
+    n_labels, last = len(case.label_names), best.features[-1]
+    train, test = case.splits == "train", case.splits == "test"
+    plane, predicted = fit_plane(last[train]), best.logits.argmax(axis=1)
+    points, grids = plane.project(last), capture.grids()
+    head = outcome.head or fit_probe(last, case.labels, case.splits, n_labels)[1]
+    tables = capture.dynamics(grids) | {
+        "predictions": case.reports.assign(
+            predicted=np.array(case.label_names)[predicted],
+            pc1=points[:, 0],
+            pc2=points[:, 1],
+            margin=early_margin(capture.logits(), case.labels),
+        ),
+        "history": pd.DataFrame(map(asdict, outcome.history)),
+        "rsa": layer_similarity(capture.pretrained_features, best.features),
+        "probing": _probing(folder, job, outcome),
+        "variance": explained_variance(last[train]),
+        "component_probing": component_probing(
+            last[train], last[test], case.labels[test], head, n_labels
+        ),
+    }
+    Cache(folder, job.id.pretrained_key).array(FEATURES, lambda: capture.pretrained_features)
+    Cache(folder, job.id.key).save(FEATURES, best.features)
+    ended = record(
+        status="done" if np.ptp(predicted[train]) else "collapsed",
+        epochs=capture.epochs,
+        best_epoch=outcome.best_epoch,
+        explained=tuple(plane.explained),
+        head="trained" if outcome.head else "probe",
+        perplexity=outcome.perplexity,
+    )
+    write_run(folder, job.id.key, ended, tables, capture.logits(), grids)
+    return ended
+
+
+def _probing(folder: Path, job: Job, outcome: Outcome) -> pd.DataFrame:
+    """What does not depend on the seed is worked out once."""
+    case, shared = job.case, Cache(folder, job.id.pretrained_key)
+
+    def probe(features: np.ndarray, stage: str) -> pd.DataFrame:
+        found = probe_layers(features, case.labels, case.splits, len(case.label_names))
+        return found.assign(stage=stage)
+
+    def untuned() -> pd.DataFrame:
+        stages = {PRETRAINED: outcome.capture.pretrained_features}
+        if outcome.random_features:
+            stages = {RANDOM: shared.array("random.npy", outcome.random_features)} | stages
+        return pd.concat(probe(features, stage) for stage, features in stages.items())
+
+    before = shared.table(f"probing-{case.key}.parquet", untuned)
+    return pd.concat([before, probe(outcome.best.features, FINE_TUNED)])
+
+
+def _versions() -> dict[str, str]:
+    versions = {}
+    for package in PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    return versions

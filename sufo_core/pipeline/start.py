@@ -1,0 +1,46 @@
+"""What is measured of a model before fine-tuning: once, for all its seeds and folds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from sufo_core.analysis.perplexity import perplexity, sample_texts
+from sufo_core.pipeline.cache import FEATURES, Cache
+from sufo_core.pipeline.jobs import Job
+from sufo_core.study.format import PerplexityResult
+from sufo_core.training.batches import Tokens
+from sufo_core.training.classifier import Advance, Features
+from sufo_core.training.masked import masked_log_probabilities
+from sufo_core.training.pretrained import Pretrained
+
+
+class Start:
+    def __init__(
+        self, folder: Path, job: Job, pretrained: Pretrained, tokens: Sequence[Tokens], device: str
+    ) -> None:
+        self._job, self._pretrained = job, pretrained
+        self._tokens, self._device = tokens, device
+        self._cache = Cache(folder, job.id.pretrained_key)
+
+    def features(self, advance: Advance) -> np.ndarray:
+        def extract() -> np.ndarray:
+            reader = Features(self._pretrained.load_weights(), self._pretrained.tokenizer)
+            return reader.to(self._device).extract(self._tokens, advance)
+
+        return self._cache.array(FEATURES, extract)
+
+    def random_features(self) -> np.ndarray:
+        return self._pretrained.random_features(self._device).extract(self._tokens)
+
+    def perplexity(self) -> PerplexityResult:
+        passages = self._job.case.passages
+        sample = sample_texts(passages.rows)
+
+        def score() -> np.ndarray:
+            found = masked_log_probabilities(self._pretrained, sample, self._device)
+            return np.empty(0) if found is None else found
+
+        scored = self._cache.array(f"masked-{passages.key}.npy", score)
+        characters = sum(len(piece) for piece in sample)
+        return perplexity(scored, characters) if len(scored) else "no language-model head"

@@ -1,0 +1,50 @@
+"""AdamW, with a learning rate that may fall from layer to layer."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import nn
+
+from sufo_core.corpus.study_file import Training
+
+# Wider encoders need smaller steps: 1e-4 at width 384, 5e-5 at 768.
+LEARNING_RATE_TIMES_WIDTH = 0.0384
+MAX_DEFAULT_LEARNING_RATE = 3e-4
+
+
+def top_learning_rate(settings: Training, width: int) -> float:
+    by_width = min(LEARNING_RATE_TIMES_WIDTH / width, MAX_DEFAULT_LEARNING_RATE)
+    return settings.learning_rate or by_width
+
+
+def layer_stack(encoder: Any) -> list[nn.Module]:
+    """The encoder's layers from the bottom, or none where they share their weights."""
+    depth = encoder.config.num_hidden_layers
+    stacks = (module for module in encoder.modules() if isinstance(module, nn.ModuleList))
+    return next((list(stack) for stack in stacks if len(stack) == depth), [])
+
+
+def make_optimizer(model: nn.Module, encoder: Any, settings: Training) -> torch.optim.AdamW:
+    """The head and the last layer take the full rate; the embeddings lie below the first."""
+    layers = layer_stack(encoder)
+    steps_down = {
+        parameter: steps
+        for steps, layer in enumerate(reversed(layers))
+        for parameter in layer.parameters()
+    }
+    groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
+    top = top_learning_rate(settings, encoder.config.hidden_size)
+    for name, parameter in model.named_parameters():
+        steps = steps_down.get(parameter, len(layers) if "emb" in name else 0)
+        is_bias_or_norm = parameter.ndim <= 1
+        decay = 0.0 if is_bias_or_norm else settings.weight_decay
+        groups[top * settings.layer_decay**steps, decay].append(parameter)
+    return torch.optim.AdamW(
+        [
+            {"params": own, "lr": rate, "weight_decay": decay}
+            for (rate, decay), own in groups.items()
+        ],
+        eps=settings.epsilon,
+        fused=True,
+    )
