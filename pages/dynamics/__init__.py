@@ -1,15 +1,17 @@
-"""Feature dynamics: the layer × epoch grid, and any of its cells drawn large."""
+"""Feature dynamics: the layer × epoch grid, alone or beside another, and any cell drawn large."""
 
-import numpy as np
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import charts, markup
 from pages.shared.choices import choose, choose_run, require_runs
 from pages.shared.reports import report_panel
-from sufo_core.figures.dynamics import cell_figure, grid_figure
-from sufo_core.study.format import VIEWS
+from sufo_core.charts import dynamics
+from sufo_core.study.format import HELD_OUT, VIEWS
 from sufo_core.study.reader import Run, Study
+
+Grid = tuple[Run, str]  # a run in a view
 
 
 def render(study: Study) -> None:
@@ -17,56 +19,76 @@ def render(study: Study) -> None:
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
         run = choose_run(study)
-        view = choose("Split", "view", list(VIEWS), width=170, describe=_spelled_out)
-    reports, grid = run.grid(view)
-    if "layer" not in st.query_params:
-        _grid(study, run, view, reports, grid)
+        view = choose("Split", "view", list(VIEWS), width=170, describe=dynamics.spelled_out)
+    if "layer" in st.query_params:
+        _cell(study, run, view, controls)
         return
     with controls:
-        layer = choose("Layer", "layer", range(1, grid.shape[0] + 1), width=90)
-        epoch = choose("Epoch", "epoch", range(grid.shape[1]), width=90)
-        st.button("Back to the grid", on_click=_close_cell)
-    markup.caption(
-        "Each point is a report, on this layer's and epoch's top two principal components; "
-        "reports that lie close look alike to the model."
+        grids = [(run, view), *_choose_neighbour(study, run, view)]
+        labels = [dynamics.ALL_LABELS, *study.label_names(run.id.task)]
+        label = choose(
+            "Score", "label", labels, width=120, describe=lambda one: one or "all labels"
+        )
+        traced = _choose_traced(study, grids)
+    charts.show_sheet(dynamics.onsets(study, grids), "onset")
+    for column, (own, own_view) in zip(st.columns(len(grids)), grids, strict=True):
+        with column:
+            chart = dynamics.grid(
+                study, own, own_view, label=label, traced=traced, half_width=len(grids) > 1
+            )
+            if cell := charts.pick_cell(chart, f"grid-{own.id.key}-{own.id.model}-{own_view}"):
+                place = {"model": own.id.model, "seed": own.id.seed, "view": own_view}
+                place |= {"layer": cell[0], "epoch": cell[1]}
+                st.query_params.update({name: str(value) for name, value in place.items()})
+                st.rerun()
+    markup.caption("Click a cell to open it.")
+
+
+def _choose_neighbour(study: Study, run: Run, view: str) -> list[Grid]:
+    """The other split of the same run, or the same split of another model."""
+    other_view = HELD_OUT if view == "train" else "train"
+    options: dict[str, list[Grid]] = {"nothing": [], "other split": [(run, other_view)]}
+    rivals = [
+        one for one in study.only(run.id.task, run.id.variant).runs() if one.id.fold == run.id.fold
+    ]
+    for rival in sorted(rivals, key=lambda one: one.id.seed != run.id.seed):
+        if rival.id.model != run.id.model:
+            options.setdefault(f"model {rival.id.model}", [(rival, view)])
+    names = {"other split": dynamics.spelled_out(other_view)}
+    chosen = choose(
+        "Beside", "beside", list(options), width=170, describe=lambda one: names.get(one, one)
     )
+    return options[chosen]
+
+
+def _choose_traced(study: Study, grids: list[Grid]) -> str | None:
+    """Of the reports on show, hardest first. The URL holds the report's key, not its id."""
+    shown = pd.concat(run.in_view(view) for run, view in grids).sort_values("margin")
+    keys = study.reports.loc[shown["report_id"].unique(), "key"].tolist()
+    ids = study.report_ids
+    key = choose(
+        "Trace a report", "trace", ["", *keys], width=150, describe=lambda key: ids.get(key, "none")
+    )
+    return ids.get(key)
+
+
+def _cell(study: Study, run: Run, view: str, controls: DeltaGenerator) -> None:
+    with controls:
+        layer = choose("Layer", "layer", run.table("rsa")["layer"].tolist(), width=90)
+        epoch = choose("Epoch", "epoch", run.record.epochs, width=90)
+        st.button("Back to the grid", on_click=_close_cell)
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        points = grid[layer - 1, epoch]
-        in_cell = reports.assign(pc1=points[:, 0], pc2=points[:, 1])
-        figure = cell_figure(in_cell, study.label_names(run.id.task))
-        picked = charts.pick_reports(figure, f"cell-{run.id.key}-{view}-{layer}-{epoch}", in_cell)
+        reports = dynamics.cell_reports(run, view, layer, epoch)
+        chart = dynamics.cell(study, run, reports, layer, epoch)
+        picked = charts.pick_reports(chart, f"cell-{run.id.key}-{view}-{layer}-{epoch}", reports)
     with right:
         if len(picked):
-            report_panel(study, run.id.task, picked)
+            report_panel(study, run.id.task, picked, run=run)
         else:
             markup.caption("Click a point to read its report.")
-
-
-def _grid(study: Study, run: Run, view: str, reports: pd.DataFrame, grid: np.ndarray) -> None:
-    separation, onset = (
-        table[(table["view"] == view) & (table["label"] == "")]
-        for table in (run.table("separation"), run.table("onset"))
-    )
-    found = "".join(
-        f" Here they stay apart from layer {layer} and epoch {epoch}."
-        for layer, epoch in onset[["layer", "epoch"]].to_numpy()
-    )
-    markup.caption(
-        "Look for where the labels come apart: a cell's number is 0 when they are mixed and 1 "
-        f"when they are apart.{found} Click a cell to open it."
-    )
-    figure = grid_figure(grid, reports["label"], study.label_names(run.id.task), separation)
-    if cell := charts.pick_cell(figure, f"grid-{run.id.key}-{view}"):
-        layer, epoch = cell
-        st.query_params.update(layer=str(layer), epoch=str(epoch))
-        st.rerun()
 
 
 def _close_cell() -> None:
     for name in ("layer", "epoch"):
         st.query_params.pop(name, None)
-
-
-def _spelled_out(view: str) -> str:
-    return view.replace("+", " and ")

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from pages.shared import markup
-from sufo_core.review.export import annotated_table, csv_bytes
+from sufo_core.review.export import annotated_table
+from sufo_core.spreadsheet import csv_bytes
 from sufo_core.study.reader import Study
 
 

@@ -1,65 +1,40 @@
-"""Outliers: the fine-tuned plane with its rectangles, and the reports outside them."""
+"""Outliers: of one run or across models, under the study's rectangles or any others."""
+
+from functools import lru_cache
 
 import streamlit as st
 
-from pages.shared import charts, markup
-from pages.shared.choices import choose, choose_run, require_runs
-from pages.shared.reports import report_panel
-from sufo_core.analysis.rectangles import overlaps
-from sufo_core.corpus.splits import SPLITS
-from sufo_core.figures.outliers import is_thinned, outlier_figure
-from sufo_core.study.reader import Run, Study
+from pages.outliers import across, one_run
+from pages.shared import markup
+from pages.shared.choices import choose, require_runs, slide, switch
+from sufo_core.corpus.study_file import Analysis, changed_analysis
+from sufo_core.study.reader import Study
 
-DRAG_MODES = {"Click a point": "pan", "Drag a box": "select"}
+SCOPES = {"One run": one_run.render, "Across models": across.render}
+METHODS = {"labels": "by label", "kmeans": "k-means"}
+FENCES = [quarter / 4 for quarter in range(1, 33)]
 
 
 def render(study: Study) -> None:
     require_runs(study)
+    own = study.settings.analysis
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = choose_run(study)
-        split = choose("Split", "split", [*SPLITS, "all"], width=140)
-        # Streamlit turns clicks off while a chart takes boxes, so it is one or the other.
-        mouse = st.segmented_control(
-            "Mouse", list(DRAG_MODES), default="Click a point", required=True
+        scope = switch("Show", "scope", list(SCOPES))
+        controls = st.container(horizontal=True, vertical_alignment="bottom", width="content")
+        methods = sorted(METHODS, key=lambda method: method != own.rectangles)
+        method = choose(
+            "Rectangles", "rectangles", methods, width=110, describe=METHODS.__getitem__
         )
-    names = study.label_names(run.id.task)
-    shown = run.placed if split == "all" else run.placed[run.placed["split"] == split]
-    markup.caption(
-        "A rectangle holds the usual training reports of its label: an outlier lies in none, and "
-        "a misplaced report lies only in another label's."
-    )
-    _warn(run, names)
-
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        figure = outlier_figure(shown, run.rectangles, names)
-        figure.update_layout(dragmode=DRAG_MODES[mouse])
-        listed = charts.pick_reports(figure, f"plane-{run.id.key}-{split}-{mouse}", shown)
-        first, second = run.record.explained or (0, 0)
-        markup.caption(
-            f"PC1 holds {first:.0%} of the variance on train, and PC2 {second:.0%}. Validation "
-            "and test reports fall outside more often, so compare within one split."
-            + (" Inside the rectangles, a sample is drawn." if is_thinned(shown) else "")
-        )
-    with right:
-        if len(listed):
-            markup.heading(f"{len(listed)} selected")
-        else:
-            listed = shown[shown["status"] != "inside"]
-            outliers, misplaced = map(listed["status"].tolist().count, ("outlier", "misplaced"))
-            markup.heading(f"Of {len(shown)} reports: {outliers} outliers, {misplaced} misplaced")
-        if len(listed):
-            report_panel(study, run.id.task, listed.sort_values("margin"))
-
-
-def _warn(run: Run, names: list[str]) -> None:
-    if run.record.status == "collapsed":
-        markup.notice("This run predicts one label only, so its outliers are not queued.")
-    if missing := [name for name in names if all(box.label != name for box in run.rectangles)]:
+        fence = slide("Fence, in IQRs", "fence", sorted({*FENCES, own.fence}), own.fence)
+    analysis = changed_analysis(own, method, fence)
+    if analysis != own:
         markup.notice(
-            f"No rectangle for {', '.join(missing)}: the model has not learned the label, so all "
-            "its reports count as outliers or misplaced."
+            f"You are only exploring: the queue keeps its rectangles ({METHODS[own.rectangles]}, "
+            f"fence {own.fence:g}). To change those, set [analysis] in the study file."
         )
-    if pairs := overlaps(run.rectangles):
-        listed = "; ".join(f"{one} and {other}" for one, other in pairs)
-        markup.notice(f"Rectangles overlap ({listed}), so a wrong label there can go unflagged.")
+    SCOPES[scope](_exploring(study, analysis), controls)
+
+
+@lru_cache(maxsize=4)
+def _exploring(study: Study, analysis: Analysis) -> Study:
+    return study.exploring(analysis)

@@ -5,16 +5,19 @@ import streamlit as st
 
 from pages.shared import charts, markup
 from pages.shared.navigation import TITLES, open_review, page
-from sufo_core.figures.curves import scores_figure
+from sufo_core.charts import models, verdict
 from sufo_core.review import verdicts
-from sufo_core.study import tables
+from sufo_core.study import comparison, tables
 from sufo_core.study.reader import Study
 
 NEXT = {
     "review": "Judge the flagged reports, one key each.",
-    "outliers": "See which reports fall outside their label.",
-    "dynamics": "See where and when the labels come apart.",
+    "models": "See which model to trust.",
+    "probing": "See what each layer knew beforehand.",
     "rsa": "See which layers fine-tuning changed.",
+    "dynamics": "See where and when the labels come apart.",
+    "sparsity": "See how few directions hold the answer.",
+    "outliers": "See which reports fall outside their label.",
     "export": "Download the table with the verdicts.",
 }
 
@@ -25,7 +28,7 @@ def render(study: Study) -> None:
     counts: dict[str, str | int] = {
         "Reports": f"{len(study.reports):,}",
         "Tasks": len(study.settings.tasks),
-        "Models": len(study.settings.models),
+        "Models": len(study.models),
         "Runs finished": f"{len(study.ended)} of {len(study.manifest.runs)}",
         "Queue reviewed": f"{progress['reviewed'].sum()} of {progress['queued'].sum()}",
     }
@@ -50,30 +53,13 @@ def render(study: Study) -> None:
 
 
 def _scores(study: Study) -> None:
-    markup.heading("Scores")
-    summary = tables.summary(study)
-    if summary.empty:
+    shown = study.headline()
+    if comparison.summary(shown).empty:
+        markup.heading("Scores")
         markup.caption("Scores appear once a model has finished every fold of a task.")
         return
-    folds = study.settings.training.folds
-    markup.caption(
-        "Further right is better; lines are 95% intervals over the test reports"
-        + (f" of all {folds} folds." if folds else ", and are wide when those are few.")
-    )
-    charts.show(scores_figure(summary, list(study.settings.models)), "scores")
-    markup.table(
-        ["Task", "Model", "Macro-F1", "95% interval", "Accuracy", "Test reports"],
-        (
-            (
-                *(row["task"], row["model"]),
-                f"{row['macro_f1']:.3f}"
-                + (f" ± {row['macro_f1_sd']:.3f}" if row["seeds"] > 1 else ""),
-                f"{row['ci_low']:.2f} to {row['ci_high']:.2f}",
-                *(f"{row['accuracy']:.3f}", row["test_reports"]),
-            )
-            for row in summary.to_dict("records")
-        ),
-    )
+    charts.show(models.scores(shown), "scores")
+    markup.verdict(verdict.verdict(study))
 
 
 def _review(progress: pd.DataFrame) -> None:
@@ -105,5 +91,8 @@ def _contents(study: Study) -> None:
             st.dataframe(left_out, hide_index=True)
     markup.table(
         ["Model", "Source", "Group"],
-        ((name, model.source, model.group) for name, model in study.settings.models.items()),
+        (
+            (name, model.source or "saved features", model.group)
+            for name, model in study.models.items()
+        ),
     )

@@ -1,25 +1,29 @@
-"""RSA: how far fine-tuning moved each layer, a chart a task."""
+"""RSA: how far fine-tuning moved each layer, and how alike the models are."""
 
 import streamlit as st
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose, require_runs
-from sufo_core.figures.curves import rsa_figure
-from sufo_core.study import tables
+from pages.shared.choices import choose, choose_part, require_runs
+from sufo_core.charts import layers
 from sufo_core.study.reader import Study
 
 
 def render(study: Study) -> None:
     require_runs(study)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        measure = choose("Correlation", "measure", ["pearson", "spearman"], describe=str.title)
+    with st.container(horizontal=True):
+        measures, axes = layers.MEASURES, layers.ALONG
+        measure = choose("Measure", "measure", list(measures), describe=measures.__getitem__)
+        along = choose("Against", "along", list(axes), describe=lambda x: str(axes[x]["title"]))
+    changes = st.container()
+    with st.container(horizontal=True):
+        part = choose_part(study)
+    with changes:
+        ((_, variant),) = part.parts()
+        charts.show(layers.rsa(study.only(variant=variant), measure, along), "rsa")
+    if between := layers.model_rsa(part, measure):
+        charts.show(between, "model-rsa")
+    elif len({run.id.model for run in part.runs()}) > 1:
         markup.caption(
-            "Each curve correlates the distances between reports before and after fine-tuning, "
-            "as a mean over the model's runs: the lower it falls, the more that layer changed."
+            "Model against model appears when `sufo run` ends. It needs both models' features, "
+            "which are lost if the study's cache is deleted before then."
         )
-    by_task = list(tables.rsa(study).groupby("task", sort=False))
-    for start in range(0, len(by_task), 2):
-        for column, (task, rows) in zip(st.columns(2), by_task[start:], strict=False):
-            with column, st.container(border=True, gap=None):
-                markup.heading(str(task))
-                charts.show(rsa_figure(rows, list(study.settings.models), measure), f"rsa-{task}")

@@ -1,21 +1,33 @@
-"""Plotly charts, and what was picked in them."""
+"""Charts and sheets with their downloads, and what was picked in a chart."""
 
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
+from pages.shared import markup
+from sufo_core.charts import Chart, Sheet
+from sufo_core.spreadsheet import csv_bytes
 
-def show(figure: go.Figure, key: str) -> None:
-    st.plotly_chart(figure, key=key, config=_config("toImage"))
+# svg.js answers this button.
+SVG_BUTTON = '<button class="sufo-svg" title="Download the chart">SVG</button>'
 
 
-def pick_cell(figure: go.Figure, key: str) -> tuple[int, int] | None:
+def show(chart: Chart, key: str) -> None:
+    _plot(chart, key, ())
+
+
+def show_sheet(sheet: Sheet, key: str) -> None:
+    with _frame(sheet, key, lambda: sheet.data):
+        markup.table(sheet.header, sheet.rows)
+
+
+def pick_cell(chart: Chart, key: str) -> tuple[int, float] | None:
     """The layer and epoch that were clicked in the grid."""
-    event = st.plotly_chart(
-        figure, key=key, on_select="rerun", selection_mode="points", config=_config("toImage")
-    )
+    event = _plot(chart, key, (), on_select="rerun", selection_mode="points")
     for point in event["selection"]["points"]:
         if cell := point.get("customdata"):
             layer, epoch = cell.values() if isinstance(cell, dict) else cell
@@ -23,15 +35,11 @@ def pick_cell(figure: go.Figure, key: str) -> tuple[int, int] | None:
     return None
 
 
-def pick_reports(figure: go.Figure, key: str, reports: pd.DataFrame) -> pd.DataFrame:
+def pick_reports(chart: Chart, key: str, reports: pd.DataFrame) -> pd.DataFrame:
     """The rows (report_id, pc1, pc2) that were clicked, or that lie in a box, drawn or not."""
-    selection = st.plotly_chart(
-        figure,
-        key=key,
-        on_select="rerun",
-        selection_mode=["points", "box"],
-        config=_config("zoomIn2d", "autoScale2d", "toImage"),
-    )["selection"]
+    buttons = ("zoomIn2d", "autoScale2d")
+    event = _plot(chart, key, buttons, on_select="rerun", selection_mode=["points", "box"])
+    selection = event["selection"]
     # A point's index counts only within its own trace, so points carry their report's id.
     picked = reports["report_id"].isin([point.get("customdata") for point in selection["points"]])
     for box in selection["box"]:
@@ -43,6 +51,37 @@ def pick_reports(figure: go.Figure, key: str, reports: pd.DataFrame) -> pd.DataF
     return reports[picked]
 
 
-def _config(*buttons: str) -> dict[str, Any]:
-    # The list is whole, so that plotly's button that uploads a chart never appears.
-    return {"modeBarButtons": [list(buttons)], "displaylogo": False, "showSendToCloud": False}
+def _plot(chart: Chart, key: str, buttons: Sequence[str], **selection: Any) -> Any:
+    config = {
+        # The list is whole, so that plotly's button that uploads a chart never appears.
+        "modeBarButtons": [[*buttons, "toImage"]],
+        "displaylogo": False,
+        "showSendToCloud": False,
+        "toImageButtonOptions": {"format": "svg", "filename": _file_name(chart.title)},
+    }
+    with _frame(chart, key, chart.full_data or (lambda: chart.data)):
+        return st.plotly_chart(chart.figure, key=key, config=config, **selection)
+
+
+@contextmanager
+def _frame(item: Chart | Sheet, key: str, data: Callable[[], pd.DataFrame]) -> Iterator[None]:
+    with st.container(gap=None, key=f"chart-{key}"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            markup.heading(item.title)
+            if isinstance(item, Chart):
+                st.html(SVG_BUTTON, width="content")
+            st.download_button(
+                "CSV",
+                lambda: csv_bytes(data()),
+                file_name=f"{_file_name(item.title)}.csv",
+                mime="text/csv",
+                key=f"csv-{key}",
+                type="tertiary",
+                on_click="ignore",
+            )
+        markup.caption(item.reading)
+        yield
+
+
+def _file_name(title: str) -> str:
+    return re.sub(r"\W+", "-", title.lower()).strip("-")

@@ -1,7 +1,7 @@
 """Choices that survive a reload, in the URL, and a change of page, in the session."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import streamlit as st
 
@@ -9,6 +9,8 @@ from pages.shared import markup
 from sufo_core.study.reader import Run, Study
 
 Option = TypeVar("Option")
+
+WIDTHS = {"task": 210, "variant": 110, "model": 150, "seed": 75, "fold": 75}
 
 
 def choose(
@@ -21,27 +23,29 @@ def choose(
     show_title: bool = True,
 ) -> Option:
     """A drop-down whose value is the URL's parameter `name`."""
-    key, remembered = f"choice-{name}", st.session_state.setdefault("choices", {})
-    wanted = st.query_params.get(name, remembered.get(name))
-    chosen = next((option for option in options if str(option) == wanted), options[0])
-    remembered[name] = str(chosen)
-    if st.query_params.get(name) != str(chosen):
-        st.query_params[name] = str(chosen)
-
-    def follow() -> None:
-        st.query_params[name] = str(st.session_state[key])
-        st.query_params.pop("report", None)
-
-    st.session_state[key] = chosen
+    chosen, binding = _bind(name, options, options[0])
     st.selectbox(
         title,
         options,
-        key=key,
         format_func=describe,
-        on_change=follow,
         width=width,
         label_visibility="visible" if show_title else "collapsed",
+        **binding,
     )
+    return chosen
+
+
+def switch(title: str, name: str, options: Sequence[str]) -> str:
+    """A row of buttons whose value is the URL's parameter `name`."""
+    chosen, binding = _bind(name, options, options[0])
+    st.segmented_control(title, options, required=True, **binding)
+    return chosen
+
+
+def slide(title: str, name: str, options: Sequence[float], default: float) -> float:
+    """A slider whose value is the URL's parameter `name`."""
+    chosen, binding = _bind(name, options, default)
+    st.select_slider(title, options, format_func="{:g}".format, width=130, **binding)
     return chosen
 
 
@@ -51,12 +55,38 @@ def require_runs(study: Study) -> None:
         st.stop()
 
 
+def choose_part(study: Study) -> Study:
+    """Task, then variant where there is more than one."""
+    run = _narrow(study.runs(), ("task", "variant"))
+    return study.only(run.id.task, run.id.variant)
+
+
 def choose_run(study: Study) -> Run:
-    """Task and model, then seed and fold where there is more than one."""
-    runs = study.runs()
-    for name, width in {"task": 240, "model": 190, "seed": 90, "fold": 90}.items():
+    """Task and model; and variant, seed and fold where there is more than one."""
+    return _narrow(study.runs(), ("task", "variant", "model", "seed", "fold"))
+
+
+def _narrow(runs: list[Run], names: Sequence[str]) -> Run:
+    for name in names:
         options = list(dict.fromkeys(getattr(run.id, name) for run in runs))
         if len(options) > 1 or name in ("task", "model"):
-            chosen = choose(name.capitalize(), name, options, width=width)
+            chosen = choose(name.capitalize(), name, options, width=WIDTHS[name])
             runs = [run for run in runs if getattr(run.id, name) == chosen]
     return runs[0]
+
+
+def _bind(name: str, options: Sequence[Option], default: Option) -> tuple[Option, dict[str, Any]]:
+    """What is chosen, and the arguments that tie a widget to it."""
+    key, remembered = f"choice-{name}", st.session_state.setdefault("choices", {})
+    wanted = st.query_params.get(name, remembered.get(name))
+    chosen = next((option for option in options if str(option) == wanted), default)
+    remembered[name] = str(chosen)
+    if st.query_params.get(name) != str(chosen):
+        st.query_params[name] = str(chosen)
+
+    def follow() -> None:
+        st.query_params[name] = str(st.session_state[key])
+        st.query_params.pop("report", None)
+
+    st.session_state[key] = chosen
+    return chosen, {"key": key, "on_change": follow}

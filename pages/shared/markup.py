@@ -19,6 +19,10 @@ def notice(text: str, *, problem: bool = False) -> None:
     st.html(f'<div class="sufo-notice" role="{role}">{escape(text)}</div>')
 
 
+def verdict(text: str) -> None:
+    st.html(f'<div class="sufo-verdict">{escape(text)}</div>')
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def line(cells: Sequence[object], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"

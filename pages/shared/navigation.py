@@ -9,12 +9,17 @@ import streamlit as st
 from pages.shared import markup
 from pages.shared.study import current_study
 from sufo_core.errors import SufoError
+from sufo_core.study.format import view_of
+from sufo_core.study.reader import Run
 
 HERE = Path(__file__).parent
 TITLES = {
     "overview": "Overview",
-    "dynamics": "Feature dynamics",
+    "models": "Models",
+    "probing": "Probing",
     "rsa": "RSA",
+    "dynamics": "Feature dynamics",
+    "sparsity": "Sparsity",
     "outliers": "Outliers",
     "review": "Review",
     "export": "Export",
@@ -32,10 +37,16 @@ def open_review(task: str, report_key: str | None = None) -> None:
     st.switch_page(page("review"), query_params=place)
 
 
+def open_trace(run: Run, split: str, report_key: str) -> None:
+    place = run.id.columns() | {"view": view_of(split), "trace": report_key}
+    st.switch_page(page("dynamics"), query_params={name: str(place[name]) for name in place})
+
+
 def show_current_page() -> None:
     st.set_page_config(page_icon=HERE / "icon.svg", layout="wide")
     st.logo(HERE / "logo.svg")
     st.html(HERE / "style.css")
+    st.html(f"<script>{(HERE / 'svg.js').read_text()}</script>", unsafe_allow_javascript=True)
     current = st.navigation([page(name) for name in TITLES], position="top")
     st.set_page_config(page_title=f"{current.title} · SUFO")
     current.run()

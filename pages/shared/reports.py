@@ -1,46 +1,68 @@
-"""The side panel that lists picked reports and shows one."""
+"""The panel that lists picked reports and shows one."""
 
+from collections.abc import Mapping
 from html import escape
 
 import pandas as pd
 import streamlit as st
 
-from pages.shared.navigation import open_review
-from sufo_core.figures.report import marked_report
+from pages.shared.navigation import open_review, open_trace
+from sufo_core.figures.report import marked_pair, marked_report
 from sufo_core.hashing import digest
-from sufo_core.study.reader import Study
+from sufo_core.study.reader import Run, Study
 
-LISTED = {"report_id": "Report", "label": "Label", "predicted": "Predicted", "status": "Status"}
+PLACED = {"label": "Label", "predicted": "Predicted", "status": "Status", "split": "Split"}
 LEGEND = '<mark>search word</mark> <span class="read">read by the models</span>'
+ROW_HEIGHT = 35
 
 
 def report_html(study: Study, task: str, report_id: str) -> str:
-    text = str(study.reports.at[report_id, "text"])
-    return marked_report(text, study.settings.tasks[task].focus, study.passages(task, report_id))
+    report, passages = study.reports.loc[report_id].to_dict(), study.passages(task, report_id)
+    focus = study.settings.tasks[task].focus
+    if report["second"]:
+        titles = study.settings.data.text
+        return marked_pair(titles, report["text"], report["second"], focus, passages)
+    return marked_report(report["text"], focus, passages)
 
 
-def report_panel(study: Study, task: str, reports: pd.DataFrame) -> None:
-    """Of rows (report_id, split, label, predicted, status): the only one, or a list of them."""
-    if len(reports) > 1:
-        picked = st.dataframe(
-            reports[list(LISTED)].rename(columns=LISTED),
+def report_panel(
+    study: Study,
+    task: str,
+    reports: pd.DataFrame,
+    columns: Mapping[str, str] = PLACED,
+    *,
+    run: Run | None = None,
+    side_by_side: bool = False,
+) -> None:
+    """Of rows with a report_id and `columns`: the only one, or a list of them.
+
+    With a `run`, the report can be traced through that run's grid.
+    """
+    listing, reading = st.columns(2, gap="large") if side_by_side else (st.container(),) * 2
+    if len(reports) > 1 or side_by_side:
+        titles = {"report_id": "Report", **columns}
+        picked = listing.dataframe(
+            reports[list(titles)].rename(columns=titles),
             key=f"list-{digest(task, reports['report_id'].tolist())}",
             hide_index=True,
-            height=min(35 * len(reports) + 38, 213),
+            height=ROW_HEIGHT * (1 + min(len(reports), 12 if side_by_side else 5)) + 3,
             on_select="rerun",
             selection_mode="single-row-required",
         )
         reports = reports.iloc[picked["selection"]["rows"] or [0]]
     report = reports.iloc[0]
     report_id = report["report_id"]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        facts = "Label {label}, predicted {predicted}; {split} split".format_map(report.to_dict())
-        facts += "" if report["status"] == "inside" else f", {report['status']}"
-        st.html(f'<b class="sufo-id">{escape(report_id)}</b><br>{escape(facts)}')
-        key = str(study.reports.at[report_id, "key"])
-        if st.button("Review this report", type="primary", key=f"review-{key}"):
-            open_review(task, key)
-    st.html(
-        f'<div class="sufo-report" tabindex="0">{report_html(study, task, report_id)}</div>'
-        f'<p class="sufo-legend">{LEGEND}</p>'
-    )
+    key = str(study.reports.at[report_id, "key"])
+    with reading:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.html(f'<b class="sufo-id">{escape(report_id)}</b>')
+            if run and st.button("Trace in the grid", key=f"trace-{key}"):
+                open_trace(run, report["split"], key)
+            if st.button("Review this report", type="primary", key=f"review-{key}"):
+                open_review(task, key)
+        facts = " · ".join(f"{title}: {report[column]}" for column, title in columns.items())
+        st.html(
+            f'<p class="sufo-facts">{escape(facts)}</p>'
+            f'<div class="sufo-report" tabindex="0">{report_html(study, task, report_id)}</div>'
+            f'<p class="sufo-legend">{LEGEND}</p>'
+        )

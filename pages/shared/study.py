@@ -4,13 +4,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from sufo_core.launch import served_study
-from sufo_core.study.format import MANIFEST, RUNS
+from sufo_core.study.format import COMPARISONS, MANIFEST, RUNS
 from sufo_core.study.reader import Study
 
 
 def current_study() -> Study:
     folder = served_study()
-    changing = (folder / MANIFEST, folder / RUNS)
+    changing = (folder / MANIFEST, folder / RUNS, folder / COMPARISONS)
     return _read(folder, tuple(path.stat().st_mtime_ns for path in changing if path.exists()))
 
 

@@ -1,60 +1,47 @@
-"""Figures that compare models: test scores, and RSA against layer."""
+"""Curves with a band over seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 
+import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 
 from sufo_core.figures import style
+from sufo_core.figures.panels import Trace
+
+MAX_MARKERS = 30
 
 
-def scores_figure(summary: pd.DataFrame, models: Sequence[str]) -> go.Figure:
-    """From the `summary` table: macro-F1 and its interval for each task and model."""
-    tasks = summary["task"].unique().tolist()
-    traces = []
-    for index, model in enumerate(models):
-        rows = summary[summary["model"] == model]
-        score, shift = rows["macro_f1"], 0.6 * ((index + 0.5) / len(models) - 0.5)
-        traces.append(
-            go.Scatter(
-                x=score,
-                y=rows["task"].map(tasks.index) + shift,
-                name=style.plain(model),
-                mode="markers",
-                marker=style.marker(index, size=10),
-                error_x={"array": rows["ci_high"] - score, "arrayminus": score - rows["ci_low"]}
-                | {"width": 0},
-                hovertemplate="%{x:.3f}",
-            )
-        )
-    return style.new_figure(
-        traces,
-        height=110 + len(tasks) * (24 + 14 * len(models)),
-        xaxis={"title": "Macro-F1 on test reports", "showgrid": True},
-        yaxis={"range": [len(tasks) - 0.5, -0.5], "showgrid": False, "zeroline": False}
-        | {"tickvals": list(range(len(tasks))), "ticktext": list(map(style.plain, tasks))},
-    )
+def band_curves(
+    table: pd.DataFrame, x: str, y: str, series: str, looks: Mapping[str, style.Look]
+) -> list[Trace]:
+    """A curve for each of `looks`, from rows (series, x, y, lowest_seed, highest_seed)."""
+    return [
+        trace
+        for name, look in looks.items()
+        for trace in _curve(table[table[series] == name].sort_values(x), x, y, name, look)
+    ]
 
 
-def rsa_figure(rsa: pd.DataFrame, models: Sequence[str], measure: str = "pearson") -> go.Figure:
-    """From one task's rows of the `rsa` table: a curve a model, as a mean over its runs."""
-    traces = []
-    for index, model in enumerate(models):
-        curve = rsa[rsa["model"] == model].groupby("layer")[measure].mean()
-        traces.append(
-            go.Scatter(
-                x=curve.index,
-                y=curve,
-                name=style.plain(model),
-                mode="lines+markers",
-                marker=style.marker(index),
-                line={"color": style.colour(index)},
-                hovertemplate="Layer %{x}: %{y:.3f}",
-            )
-        )
-    return style.new_figure(
-        traces,
-        height=290,
-        xaxis={"title": "Layer", "dtick": 1},
-        yaxis={"title": "Similarity to pretrained", "range": [min(0, rsa[measure].min()), 1.05]},
-    )
+def _curve(rows: pd.DataFrame, x: str, y: str, name: str, look: style.Look) -> Iterator[Trace]:
+    if rows.empty:
+        return
+    along, low, high = (rows[column].to_numpy() for column in (x, "lowest_seed", "highest_seed"))
+    line = {"type": "scatter", "name": style.plain(name)}
+    if (high > low).any():
+        yield line | {
+            "x": np.concatenate([along, along[::-1]]),
+            "y": np.concatenate([high, low[::-1]]),
+            "mode": "none",
+            "fill": "toself",
+            "fillcolor": style.tint(look["color"], 0.18),
+            "hoverinfo": "skip",
+            "showlegend": False,
+        }
+    yield line | {
+        "x": along,
+        "y": rows[y].to_numpy(),
+        "mode": "lines+markers" if len(rows) <= MAX_MARKERS else "lines",
+        "marker": look | {"size": 7},
+        "line": {"color": look["color"]},
+        "hovertemplate": "%{x:.3~g}: %{y:.3f}",
+    }

@@ -11,10 +11,12 @@ from PIL import Image, ImageColor
 
 from sufo_core.figures import style
 
-GRID_WIDTH, MAX_CELL_WIDTH, CELL_HEIGHT = 1120, 186, 82
+GRID_WIDTH, HALF_GRID_WIDTH, MAX_CELL_WIDTH, CELL_HEIGHT = 1120, 510, 186, 82
+NARROW = 75  # A narrower cell has no room for the word "Epoch".
 DENSITY = 2  # image pixels to a screen pixel
 RADIUS, GUTTER, INSET = 4, 4, 14  # in image pixels
 BACKDROP = (128, 136, 145, 22)
+TRAIL = "#D7263D"
 
 
 def shown_epochs(last: int) -> list[int]:
@@ -25,15 +27,26 @@ def shown_epochs(last: int) -> list[int]:
 
 
 def grid_figure(
-    grid: np.ndarray, labels: pd.Series, names: Sequence[str], separation: pd.DataFrame
+    grid: np.ndarray,
+    labels: pd.Series,
+    names: Sequence[str],
+    separation: pd.DataFrame,
+    epochs: Sequence[float],
+    *,
+    traced: int | None = None,
+    half_width: bool = False,
 ) -> go.Figure:
     """From coordinates (layers, epochs, reports, 2) and rows (layer, epoch, separation).
 
     The points are one image, which paints many times faster than subplots. Unseen markers
-    at the cells' centres take the clicks, and carry [layer, epoch].
+    at the cells' centres take the clicks, and carry [layer, epoch]. `traced` is the position of
+    a report to ring in every cell.
     """
-    epochs, layers = shown_epochs(grid.shape[1] - 1), range(1, len(grid) + 1)
-    width = min(MAX_CELL_WIDTH, GRID_WIDTH // len(epochs))
+    columns, layers = shown_epochs(len(epochs) - 1), range(1, len(grid) + 1)
+    epochs = [epochs[column] for column in columns]
+    width = min(MAX_CELL_WIDTH, (HALF_GRID_WIDTH if half_width else GRID_WIDTH) // len(epochs))
+    size = np.array([width, CELL_HEIGHT]) * DENSITY
+    pixels = _pixels(grid[:, columns], size)
     indices = pd.Index(names).get_indexer(pd.Index(labels))
     scores = separation.set_index(["layer", "epoch"])["separation"].to_dict()
     cells = [(layer, epoch) for layer in layers for epoch in epochs]
@@ -66,17 +79,24 @@ def grid_figure(
         )
         for i, name in enumerate(names)
     ]
-    titles = [f"Epoch {epoch}" if epoch else "Pretrained" for epoch in epochs]
+    titles = [f"Epoch {epoch:.3g}" if epoch else "Pretrained" for epoch in epochs]
+    if width < NARROW:
+        titles = [f"{epoch:.3g}" for epoch in epochs]
     # A deep model's grid is taller than the screen, so the epochs stand below it too.
     foot = {"y": len(grid) + 0.5, "yanchor": "top", "showarrow": False}
     axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "constrain": "domain"}
     image = {
-        "source": _paint(grid[:, epochs], indices, width * DENSITY, CELL_HEIGHT * DENSITY),
+        "source": _paint(pixels, indices, *size),
         **{"xref": "x", "x": -0.5, "sizex": len(epochs), "yref": "y", "y": 0.5, "sizey": len(grid)},
         **{"sizing": "stretch", "layer": "below"},
     }
     return style.new_figure(
-        [targets, corners, *legend],
+        [
+            targets,
+            corners,
+            *legend,
+            *([] if traced is None else [_trail(pixels[:, :, traced] / size)]),
+        ],
         height=len(grid) * CELL_HEIGHT + 100,
         images=[image],
         annotations=[foot | {"x": column, "text": title} for column, title in enumerate(titles)],
@@ -106,8 +126,9 @@ def cell_figure(reports: pd.DataFrame, names: Sequence[str]) -> go.Figure:
     )
 
 
-def _paint(grid: np.ndarray, labels: np.ndarray, width: int, height: int) -> str:
-    """A PNG, as a data URI, in which each cell's points fill the cell."""
+def _pixels(grid: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """Each point's column and row in an image in which every cell's points fill the cell."""
+    width, height = size
     layers, epochs = grid.shape[:2]
     low, extent = grid.min(axis=2, keepdims=True), np.ptp(grid, axis=2, keepdims=True)
     unit = np.divide(grid - low, extent, out=np.full_like(grid, 0.5), where=extent > 0)
@@ -115,7 +136,27 @@ def _paint(grid: np.ndarray, labels: np.ndarray, width: int, height: int) -> str
     # The top of a cell is kept free for its score.
     rows = height - INSET - unit[..., 1] * (height - 3.5 * INSET)
     rows += height * np.arange(layers)[:, None, None]
+    return np.stack([columns, rows], axis=-1)
 
+
+def _trail(places: np.ndarray) -> go.Scatter:
+    """From (layers, epochs, 2), in cells: a ring in each cell, joined along each layer."""
+    broken = np.pad(places, [(0, 0), (0, 1), (0, 0)], constant_values=np.nan).reshape(-1, 2)
+    return go.Scatter(
+        x=broken[:, 0] - 0.5,
+        y=broken[:, 1] + 0.5,
+        name="traced report",
+        mode="lines+markers",
+        marker={"symbol": "circle-open", "size": 13, "color": TRAIL, "line": {"width": 2.5}},
+        line={"color": style.tint(TRAIL, 0.5), "width": 1},
+        hoverinfo="skip",
+    )
+
+
+def _paint(places: np.ndarray, labels: np.ndarray, width: int, height: int) -> str:
+    """A PNG, as a data URI."""
+    layers, epochs = places.shape[:2]
+    columns, rows = np.moveaxis(places, -1, 0)
     cell = np.pad(np.ones((height - 2 * GUTTER, width - 2 * GUTTER), dtype=np.uint8), GUTTER)
     pixels = np.tile(cell, (layers, epochs))
     centres = rows.astype(int) * pixels.shape[1] + columns.astype(int)

@@ -79,8 +79,7 @@ def _shapes(box: Rectangle, index: int) -> Iterator[dict[str, Any]]:
     """The rectangle, and its interval behind each histogram."""
     across = {"xref": "x", "x0": box.pc1[0], "x1": box.pc1[1]}
     up = {"yref": "y", "y0": box.pc2[0], "y1": box.pc2[1]}
-    red, green, blue = bytes.fromhex(style.colour(index)[1:])
-    look = {"type": "rect", "layer": "below", "fillcolor": f"rgba({red},{green},{blue},0.12)"}
+    look = {"type": "rect", "layer": "below", "fillcolor": style.tint(style.colour(index), 0.12)}
     band = look | {"line": {"width": 0}}
     yield look | across | up | {"line": {"color": style.colour(index), "width": 1.5}}
     yield band | across | {"yref": "y2 domain", "y0": 0, "y1": 1}

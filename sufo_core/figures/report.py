@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from sufo_core.corpus.passages import Span, find_hits
+from sufo_core.corpus.reports import report_parts
 
 READ, HIT = 1, 2
 
@@ -30,3 +31,14 @@ def marked_report(text: str, focus: Sequence[str], passages: Sequence[Span]) -> 
         piece = escape(text[start:end]).replace("\n", "&#10;")
         pieces.append(f'<span class="read">{piece}</span>' if marks[start] & READ else piece)
     return "".join(pieces) + ("</mark>" if in_hit else "")
+
+
+def marked_pair(
+    titles: Sequence[str], text: str, second: int, focus: Sequence[str], passages: Sequence[Span]
+) -> str:
+    """The two texts of a pair, each under its title."""
+    pieces = []
+    for title, part, offset in zip(titles, report_parts(text, second), (0, second), strict=True):
+        own = [(start - offset, end - offset) for start, end in passages if start >= offset]
+        pieces.append(f'<b class="part">{escape(title)}</b>{marked_report(part, focus, own)}')
+    return "".join(pieces)

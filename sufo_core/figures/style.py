@@ -1,6 +1,6 @@
 """One colour and one marker for each label or model, in every figure."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from html import escape
 from typing import Any
 
@@ -10,7 +10,9 @@ import plotly.graph_objects as go
 # Okabe and Ito's colour-blind-safe set, with grey for black so that it shows on dark pages.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B8A900", "#8A8A8A")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "x")
-GREY = "#808891"
+GREY, PALE_GREY, INK = "#808891", "#BCC2C8", "#1D2730"
+
+Look = dict[str, Any]  # a marker's colour and symbol
 
 
 def colour(index: int) -> str:
@@ -23,6 +25,15 @@ def symbol(index: int) -> str:
 
 def marker(index: int, **more: Any) -> dict[str, Any]:
     return {"color": colour(index), "symbol": symbol(index), "size": 8} | more
+
+
+def looks(names: Iterable[str]) -> dict[str, Look]:
+    return {name: marker(index) for index, name in enumerate(names)}
+
+
+def tint(hex_colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(hex_colour[1:])
+    return f"rgba({red},{green},{blue},{opacity})"
 
 
 def plain(text: str) -> str:

@@ -82,6 +82,7 @@ def choose(page, title, option):
 
 def position(page, trace, index):
     page.locator(".js-plotly-plot .scatterlayer .point").first.wait_for(state="attached")
+    page.locator(".js-plotly-plot").first.scroll_into_view_if_needed()
     settle(page)
     return page.evaluate(POSITION, [trace, index])
 

@@ -8,6 +8,7 @@ from tests.browser import driver
 from tests.browser.driver import ROOT, click_at, position, visit
 from tests.support import edit
 
+RESEARCH_PAGES = ("Models", "Probing", "RSA", "Feature dynamics", "Sparsity", "Outliers")
 MISPLACED_RINGS = 4  # The trace after those of the three labels and the outliers.
 
 
@@ -83,7 +84,8 @@ def test_a_box_lists_the_reports_in_it(page, server, study):
 def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, serve, tmp_path):
     home = {"XDG_DATA_HOME": str(tmp_path / "data"), "HOME": str(tmp_path)}
     page.goto(serve("streamlit", "run", ROOT / "app.py", **home).url)
-    for title, charts in {"Overview": 1, "Feature dynamics": 1, "RSA": 4, "Outliers": 1}.items():
+    pages = {"Overview": 1, "Models": 5, "Probing": 1, "RSA": 2, "Feature dynamics": 1}
+    for title, charts in (pages | {"Sparsity": 3, "Outliers": 1}).items():
         visit(page, title)
         expect(page.locator(".js-plotly-plot")).to_have_count(charts)
         expect(page.get_by_text("Synthetic data")).to_be_visible()
@@ -102,7 +104,7 @@ def test_every_page_opens_before_the_first_run_and_follows_the_study(page, serve
     shutil.rmtree(project / "study" / "runs")
     page.goto(server.url)
     expect(page.get_by_text("0 of 2")).to_be_visible()
-    for title in ("Feature dynamics", "RSA", "Outliers"):
+    for title in RESEARCH_PAGES:
         visit(page, title)
         expect(page.get_by_text("No run has results yet")).to_be_visible()
     visit(page, "Export")
@@ -113,6 +115,7 @@ def test_every_page_opens_before_the_first_run_and_follows_the_study(page, serve
 
     edit(project / "study.toml", "3e-3", "1e-12")
     sufo_core.run(project / "study.toml", project / "study", progress=False)
-    visit(page, "Outliers")
+    for title in RESEARCH_PAGES:
+        visit(page, title)
     expect(page.get_by_text("predicts one label only")).to_be_visible()
     expect(page.get_by_text("has not learned the label")).to_be_visible()

@@ -2,7 +2,11 @@
 
 import sys
 
-sys.modules["torch"] = sys.modules["transformers"] = None
+
+def refuse_torch(event, arguments):
+    if event == "import" and arguments[0] in ("torch", "transformers"):
+        print(f"BLOCKED import {arguments[0]}", file=sys.stderr, flush=True)
+        raise ModuleNotFoundError(arguments[0])
 
 
 def refuse_other_hosts(event, arguments):
@@ -17,4 +21,5 @@ def refuse_other_hosts(event, arguments):
         raise PermissionError(host)
 
 
+sys.addaudithook(refuse_torch)
 sys.addaudithook(refuse_other_hosts)

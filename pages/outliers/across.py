@@ -1,0 +1,38 @@
+"""One task's training outliers across models and seeds, with the verdicts so far."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pages.shared import charts, markup
+from pages.shared.choices import choose
+from pages.shared.reports import report_panel
+from sufo_core.charts import outliers
+from sufo_core.study.flags import flags_side_by_side
+from sufo_core.study.reader import Study
+
+
+def render(study: Study, controls: DeltaGenerator) -> None:
+    tasks = list(dict.fromkeys(run.id.task for run in study.only().runs(learned_only=True)))
+    if not tasks:
+        markup.notice("No model has learned a whole task yet, so none has flagged a report.")
+        return
+    with controls:
+        task = choose("Task", "task", tasks)
+    verdicts, hard = outliers.hard_outliers(study, task)
+    left, right = st.columns(2, gap="large")
+    with left:
+        charts.show_sheet(hard, "hard")
+    with right:
+        charts.show(verdicts, "verdicts")
+    left, right = st.columns(2, gap="large")
+    with left:
+        charts.show(outliers.overlap(study, task), "overlap")
+    with right:
+        charts.show(outliers.seeds(study, task), "seeds")
+
+    votes = flags_side_by_side(study, task)
+    if len(votes):
+        markup.heading("Seeds that flag each report")
+        columns = {f"seeds {model}": f"{model} seeds" for model in votes.columns}
+        reports = votes.add_prefix("seeds ").reset_index()
+        report_panel(study, task, reports, {"label": "Label"} | columns, side_by_side=True)

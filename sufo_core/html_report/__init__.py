@@ -1,0 +1,99 @@
+"""`sufo report`: every figure and table of a study as one HTML file, with no report text."""
+
+import base64
+import gzip
+import json
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+from plotly.io import templates
+from plotly.offline import get_plotlyjs
+
+from sufo_core.catalogue import TABLES
+from sufo_core.charts import Chart, Sheet
+from sufo_core.files import require_writable, write_atomically
+from sufo_core.html_report.contents import sections
+from sufo_core.spreadsheet import csv_bytes
+from sufo_core.study.reader import Study
+
+OPENING = b"<!doctype html>\n<!-- SUFO report -->"
+ROWS_SHOWN = 25
+
+
+def write_report(study: Study, path: Path, *, ids: bool) -> None:
+    require_writable(path, "report", ".html", OPENING)
+
+    def mask(table: pd.DataFrame) -> pd.DataFrame:
+        """Ids are often record numbers, and this file is made to be passed on."""
+        if ids or "report_id" not in table:
+            return table
+        return table.assign(report_id=table["report_id"].map(study.reports["key"]))
+
+    environment = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
+    page = environment.get_template("page.html").render(
+        study=study,
+        masked=not ids,
+        sections={
+            title: [_item(item, mask) for item in items]
+            for title, items in sections(study, mask).items()
+            if items
+        },
+        tables=[_table(name, mask(TABLES[name](study))) for name in TABLES],
+        settings=json.dumps(study.settings.model_dump(), indent=2, ensure_ascii=False),
+        versions=_versions(study),
+        plotly=get_plotlyjs(),
+        theme=templates["plotly_white"].to_plotly_json(),
+    )
+    write_atomically(path, OPENING + page.encode())
+
+
+def _item(
+    item: Chart | Sheet | str, mask: Callable[[pd.DataFrame], pd.DataFrame]
+) -> dict[str, Any]:
+    if isinstance(item, str):
+        return {"text": item}
+    shown = {
+        "title": item.title,
+        "reading": item.reading,
+        "csv": _packed(csv_bytes(mask(item.data))),
+    }
+    if isinstance(item, Sheet):
+        return shown | {"header": item.header, "rows": item.rows}
+    figure = item.figure.update_layout(template=None)
+    return shown | {"figure": _packed(figure.to_json().encode()), "height": figure.layout.height}
+
+
+def _table(name: str, table: pd.DataFrame) -> dict[str, Any]:
+    def cell(value: Any) -> str:
+        return "" if pd.isna(value) else f"{value:.4g}" if isinstance(value, float) else str(value)
+
+    return {
+        "title": name,
+        "reading": TABLES[name].__doc__,
+        "count": len(table),
+        "header": list(table.columns),
+        "rows": [list(map(cell, row)) for row in table[:ROWS_SHOWN].itertuples(index=False)],
+        "csv": _packed(csv_bytes(table)),
+    }
+
+
+def _packed(data: bytes) -> str:
+    return base64.b64encode(gzip.compress(data, compresslevel=4, mtime=0)).decode()
+
+
+def _versions(study: Study) -> dict[str, str]:
+    used: dict[str, set[str]] = {}
+    for run in study.ended:
+        revision = {f"revision of {run.id.model}": run.record.model_revision}
+        for name, value in (run.record.versions | revision | {"device": run.record.device}).items():
+            if value:
+                used.setdefault(name, set()).add(value)
+    return {name: ", ".join(sorted(values)) for name, values in used.items()} | {
+        "data hash": study.manifest.data_hash,
+        "study format": str(study.manifest.format_version),
+        "this file written by": f"sufo {version('sufo')}",
+    }
