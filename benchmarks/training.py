@@ -3,7 +3,7 @@
 The peer saves a checkpoint an epoch and reloads each to extract every layer's features. It gets
 dynamic padding, length-sorted extraction and our dropout; only our side pays for the analyses.
 
-python -m benchmarks.training FOLDER      (needs the extra `benchmarks`)
+python -m benchmarks.training FOLDER
 """
 
 import sys
@@ -33,7 +33,7 @@ def peer(study: Study, folder: Path) -> None:
     reports, names = study.runs()[0].predictions, study.label_names("task")
     tokenizer = hf.AutoTokenizer.from_pretrained(MODEL)
     texts = [
-        model_input(study.reports.at[one, "text"], study.passages("task", one))
+        model_input(study.reports.at[one, "text"], study.passages("task", one))[0]
         for one in reports["report_id"]
     ]
     rows = [
