@@ -3,7 +3,8 @@
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.shared.guard import LoopbackOnly, require_loopback_address
+from pages.shared.access import require_safe_start
+from pages.shared.guard import Guard
 from pages.shared.navigation import show_current_page
 
 
@@ -11,5 +12,5 @@ def main() -> None:
     show_current_page()
 
 
-require_loopback_address(st.get_option("server.address"))
-app = st.App(main, middleware=[Middleware(LoopbackOnly)])
+app = st.App(main, middleware=[Middleware(Guard)])
+require_safe_start()

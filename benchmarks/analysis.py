@@ -1,15 +1,23 @@
-"""RSA beside rsatoolbox, and the grid's projections beside scikit-learn.
+"""RSA beside rsatoolbox; projections, probing and component probing beside scikit-learn.
 
 python -m benchmarks.analysis
 """
 
+from functools import partial
+
 import numpy as np
 import rsatoolbox
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import report, seconds
 from sufo_core.analysis.dynamics import project_layers
+from sufo_core.analysis.probing import PENALTIES, fit_probe, probe_layers
 from sufo_core.analysis.rsa import layer_similarity
+from sufo_core.analysis.scores import confusion, macro_f1
+from sufo_core.analysis.sparsity import component_probing
 
 SOLVERS = ("randomized", "arpack", "covariance_eigh")
 
@@ -50,8 +58,66 @@ def projections(reports: int, width: int) -> None:
     report(name, seconds(lambda: project_layers(layers)), fastest)
 
 
+def labelled(reports: int, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Features with correlated columns, as a transformer's are; three labels; and splits."""
+    rng = np.random.default_rng(0)
+    layers, labels = features(0, reports, width), rng.integers(3, size=reports)
+    layers[:, :, 1:4] += np.linspace(0, 1.5, 12)[:, None, None] * np.eye(3)[labels]
+    turn = np.linalg.qr(rng.normal(size=(width, width)))[0].astype(np.float32)
+    splits = rng.choice(["train", "validation", "test"], reports, p=[0.71, 0.18, 0.11])
+    return layers @ turn, labels, splits
+
+
+def probing(reports: int, width: int) -> None:
+    layers, labels, splits = labelled(reports, width)
+    train, validation, test = (splits == name for name in ("train", "validation", "test"))
+
+    def peer() -> list[float]:
+        scores = []
+        for layer in layers:
+            standard = StandardScaler().fit(layer[train]).transform(layer)
+            model = LogisticRegression(class_weight="balanced", warm_start=True, max_iter=1000)
+            fits = []
+            for penalty in PENALTIES:
+                model.set_params(C=1 / (penalty * train.sum())).fit(standard[train], labels[train])
+                fits.append(model.predict(standard))
+            best = max(
+                fits, key=lambda fit: macro_f1(confusion(labels[validation], fit[validation], 3))
+            )
+            scores.append(macro_f1(confusion(labels[test], best[test], 3)))
+        return scores
+
+    ours = partial(probe_layers, layers, labels, splits, 3)
+    np.testing.assert_allclose(ours()["macro_f1"], peer(), atol=0.03)
+    with threadpool_limits(1):
+        on_one_thread = seconds(peer)
+    name = f"Probing, 12 layers, {reports} reports, width {width}"
+    report(name, seconds(ours), min(seconds(peer), on_one_thread))
+
+
+def components(reports: int, width: int) -> None:
+    layers, labels, splits = labelled(reports, width)
+    last, train, test = layers[-1].astype(float), splits == "train", splits == "test"
+    head = fit_probe(last, labels, splits, 3)[1]
+
+    def peer() -> list[float]:
+        pca = PCA(svd_solver="covariance_eigh").fit(last[train])
+        coordinates, scores = pca.transform(last[test]), []
+        for k in range(1, width + 1):
+            rebuilt = coordinates[:, -k:] @ pca.components_[-k:] + pca.mean_
+            scores.append(macro_f1(confusion(labels[test], head(rebuilt).argmax(axis=1), 3)))
+        return scores
+
+    ours = partial(component_probing, last[train], last[test], labels[test], head, 3)
+    np.testing.assert_allclose(ours()["macro_f1"], peer(), atol=1e-9)
+    report(f"Component probing, {reports} reports, width {width}", seconds(ours), seconds(peer))
+
+
 if __name__ == "__main__":
     rsa(300, 384)
     rsa(1000, 768)
     projections(150, 384)
     projections(2000, 768)
+    probing(470, 384)
+    probing(3000, 768)
+    components(3000, 768)

@@ -33,8 +33,11 @@ counter()
 st.plotly_chart(go.Figure(go.Scatter(x=[1, 2], y=[1, 2], mode="markers")))
 """
 CHART = ".js-plotly-plot .scatterlayer .point"
-PAGES = dict.fromkeys(["", "dynamics", "rsa", "outliers"], CHART) | {
+PAGES = dict.fromkeys(
+    ["", "models", "probing", "rsa", "dynamics", "sparsity", "outliers"], CHART
+) | {
     "review": ".desk[data-step]",
+    "team": ".sufo-table",
     "export": "[data-testid=stDataFrame] canvas",
 }
 WATCH = """() => { window.took = new Promise((done) => {
@@ -88,11 +91,16 @@ def commands(name: str, study: Path, study_file: Path) -> None:
         ["check", study_file],
         ["show", study, "queue"],
         ["export", study, "--out", study.with_name("out.csv")],
+        ["export", study, "--out", study.with_name("out.xlsx")],
+        ["report", study, "--out", study.with_name("out.html")],
         ["run", study_file, "--out", study],
     ):
         command = [sys.executable, "-m", "sufo_core", *arguments]
         took = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-        print(f"{name}: sufo {arguments[0]:8} {took:6.2f} s", flush=True)
+        print(
+            f"{name}: sufo {arguments[0]:8} {Path(arguments[-1]).suffix:6} {took:6.2f} s",
+            flush=True,
+        )
     print(f"{name}: sufo_core.export {seconds(lambda: sufo_core.export(study)):6.2f} s")
 
 

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 from sufo_core.errors import SufoError
 
 if TYPE_CHECKING:
-    from sufo_core.api import check, export, fetch, report, run, show, tables, trainer_callback
+    from sufo_core.api import (
+        check,
+        export,
+        fetch,
+        report,
+        restore,
+        run,
+        show,
+        tables,
+        trainer_callback,
+    )
 
 __all__ = [
     "SufoError",
@@ -14,6 +24,7 @@ __all__ = [
     "export",
     "fetch",
     "report",
+    "restore",
     "run",
     "show",
     "tables",

@@ -13,7 +13,9 @@ from sufo_core.corpus.checks import Check, check_corpus
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.corpus.study_file import changed_analysis
 from sufo_core.errors import SufoError, did_you_mean
-from sufo_core.review.export import annotated_table, write_export
+from sufo_core.review.export import Contents, export_table
+from sufo_core.review.formats import write_export
+from sufo_core.review.restore import restore_verdicts
 from sufo_core.study.reader import Study
 from sufo_core.study.tables import trace
 
@@ -94,11 +96,11 @@ def trainer_callback(
     from sufo_core.pipeline.recorder import StudyRecorder
     from sufo_core.training.callback import RecordingCallback
 
-    corpus = read_corpus(Path(study_file))
+    corpus = read_corpus(Path(study_file).absolute())
     check_corpus(corpus)
     recorder = StudyRecorder(
         corpus,
-        Path(out),
+        Path(out).absolute(),
         task=task,
         model=model,
         group=group,
@@ -109,13 +111,30 @@ def trainer_callback(
 
 
 def export(
-    folder: Location, out: Location | None = None, *, text: bool = False, notes: bool = False
+    folder: Location,
+    out: Location | None = None,
+    *,
+    history: bool = False,
+    text: bool = False,
+    notes: bool = False,
+    columns: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """The annotated outlier table, also written to the CSV file `out` if one is given."""
-    table = annotated_table(Study(Path(folder)), text=text, notes=notes)
+    """The annotated outlier table, or the whole `history` of the review.
+
+    It is also written to `out`, if given: a .csv, .xlsx, .parquet or .jsonl file.
+    """
+    study = Study(Path(folder))
+    wanted = (columns,) if isinstance(columns, str) else tuple(columns)
+    table = export_table(study, Contents(history, text, notes, wanted))
     if out is not None:
-        write_export(table, Path(out))
+        write_export(study, table, Path(out))
     return table
+
+
+def restore(folder: Location, backup: Location | None = None) -> int:
+    """Bring back what a study's backups, or one given file, hold. Returns the count of events."""
+    Study(Path(folder))
+    return restore_verdicts(Path(folder), None if backup is None else Path(backup))
 
 
 def fetch(name: str, out: Location | None = None) -> Path:

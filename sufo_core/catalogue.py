@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from sufo_core.review import queue, verdicts
+from sufo_core.review import agreement, queue, summary
 from sufo_core.study import comparison, flags, tables
 from sufo_core.study.reader import Study
 
@@ -36,9 +36,14 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
         flags.flags,
         flags.overlap,
         queue.queue,
-        verdicts.verdicts,
-        verdicts.progress,
-        verdicts.hard_outliers,
+        summary.verdicts,
+        summary.final_verdicts,
+        summary.events,
+        summary.progress,
+        summary.reviewers,
+        agreement.agreement,
+        agreement.controls,
+        summary.hard_outliers,
         tables.left_out,
         tables.splits,
         tables.passages,

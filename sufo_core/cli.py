@@ -47,6 +47,9 @@ def _parser() -> ArgumentParser:
     app.add_argument("folder", nargs="?", type=Path, metavar="DIR")
     app.add_argument("--port", type=int, help="default: the first free one from 8501")
     app.add_argument("--no-browser", action="store_true", help="only print the address")
+    app.add_argument("--sign-in", type=Path, metavar="FILE.toml", help="serve a team")
+    app.add_argument("--address", help="where to listen; beyond this computer needs --sign-in")
+    app.add_argument("--lead", action="store_true", help="show every page of a blind study")
 
     check = command("check", _check, "read and check a study's data, without training")
     check.add_argument("study_file", metavar="STUDY.toml")
@@ -71,9 +74,17 @@ def _parser() -> ArgumentParser:
 
     export = command("export", _export, "write the annotated outlier table")
     export.add_argument("folder", metavar="DIR")
-    export.add_argument("--out", required=True, metavar="FILE.csv")
+    export.add_argument(
+        "--out", required=True, metavar="FILE", help=".csv, .xlsx, .parquet, .jsonl"
+    )
+    export.add_argument("--history", action="store_true", help="a row for every event instead")
+    export.add_argument("--columns", nargs="+", default=[], metavar="NAME", help="of your table")
     export.add_argument("--text", action="store_true", help="include the reports' text")
     export.add_argument("--notes", action="store_true", help="include the reviewers' notes")
+
+    restore = command("restore", _restore, "bring back verdicts from the backups")
+    restore.add_argument("folder", metavar="DIR")
+    restore.add_argument("backup", nargs="?", metavar="FILE", help="default: the study's own")
 
     fetch = command("fetch", _fetch, "get a data set and write its study file")
     fetch.add_argument("name", metavar="NAME", help="tcga-prad or synthetic-prostate")
@@ -84,7 +95,8 @@ def _parser() -> ArgumentParser:
 def _app(arguments: Namespace) -> None:
     from sufo_core.launch import serve
 
-    serve(arguments.folder, port=arguments.port, open_browser=not arguments.no_browser)
+    options = {name: getattr(arguments, name) for name in ("port", "address", "sign_in", "lead")}
+    serve(arguments.folder, open_browser=not arguments.no_browser, **options)
 
 
 def _check(arguments: Namespace) -> None:
@@ -96,7 +108,10 @@ def _run(arguments: Namespace) -> None:
     folder = sufo_core.run(arguments.study_file, arguments.out, device=arguments.device)
     summary = sufo_core.show(folder, "summary")
     if len(summary):
-        print(summary.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+        columns = ["task", "model", "macro_f1", "ci_low", "ci_high", "accuracy", "standing"]
+        if set(summary["variant"]) != {"main"}:
+            columns.insert(1, "variant")
+        print(summary[columns].to_string(index=False, float_format="{:.3f}".format, na_rep=""))
     statuses = sufo_core.show(folder, "runs")["status"]
     if failed := (statuses != "done").sum():
         print(
@@ -122,11 +137,14 @@ def _report(arguments: Namespace) -> None:
 
 
 def _export(arguments: Namespace) -> None:
-    table = sufo_core.export(
-        arguments.folder, arguments.out, text=arguments.text, notes=arguments.notes
-    )
+    options = {name: getattr(arguments, name) for name in ("history", "text", "notes", "columns")}
+    table = sufo_core.export(arguments.folder, arguments.out, **options)
     judged = (table["category"] != "").sum()
     print(f"Wrote {len(table)} rows, {judged} with a verdict, to {arguments.out}")
+
+
+def _restore(arguments: Namespace) -> None:
+    print(f"The study now has {sufo_core.restore(arguments.folder, arguments.backup)} events.")
 
 
 def _fetch(arguments: Namespace) -> None:

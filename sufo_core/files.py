@@ -2,10 +2,11 @@
 
 import codecs
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,20 +15,24 @@ from sufo_core.errors import SufoError
 PARTIAL = ".partial-"
 
 
-def require_writable(path: Path, kind: str, suffix: str, opening: bytes) -> None:
-    """An output may replace an earlier one, known by its `opening`, but no other file."""
-    if path.suffix.lower() != suffix:
-        name = suffix[1:].upper()
-        raise SufoError(
-            f"Cannot write {path.name}: the {kind} is {name}, so end its name in {suffix}."
-        )
+def make_private(folder: Path) -> None:
+    """Copying and unpacking lose a folder's permissions. Only its owner can set them again."""
+    if (mode := folder.stat().st_mode) & 0o077:
+        with suppress(OSError):
+            folder.chmod(mode & 0o700)
+
+
+def require_writable(path: Path, kind: str, is_earlier: Callable[[Path], bool]) -> None:
+    """An output may replace an earlier one of its kind, but no other file."""
     if not path.parent.is_dir():
         raise SufoError(f"Cannot write {path}: its folder does not exist.")
-    if path.exists():
-        with path.open("rb") as file:
-            start = file.read(4096).removeprefix(codecs.BOM_UTF8)
-        if start and not start.startswith(opening):
-            raise SufoError(f"{path} exists and is not an earlier {kind}. Choose another name.")
+    if path.exists() and path.stat().st_size and not is_earlier(path):
+        raise SufoError(f"{path} exists and is not an earlier {kind}. Choose another name.")
+
+
+def opens_with(pattern: bytes, path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.match(pattern, file.read(4096).removeprefix(codecs.BOM_UTF8)))
 
 
 def write_atomically(path: Path, data: bytes) -> None:

@@ -9,11 +9,14 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
+from sufo_core.access import is_loopback, read_sign_in_file
+from sufo_core.errors import SufoError
 from sufo_core.files import new_folder
 from sufo_core.hashing import digest
 from sufo_core.study.format import CACHE, MANIFEST, read_manifest
 
 STUDY_VARIABLE = "SUFO_STUDY"
+LEAD_VARIABLE = "SUFO_LEAD"
 
 
 def dashboard_folder() -> Path:
@@ -38,11 +41,29 @@ def served_study() -> Path:
     return copy
 
 
-def serve(folder: Path | None, *, port: int | None, open_browser: bool) -> None:
+def serve(
+    folder: Path | None,
+    *,
+    port: int | None,
+    address: str | None,
+    sign_in: Path | None,
+    lead: bool,
+    open_browser: bool,
+) -> None:
     study = folder or served_study()
     read_manifest(study)
     os.environ[STUDY_VARIABLE] = str(study.resolve())
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(dashboard_folder() / "app.py")]
+    if lead:
+        os.environ[LEAD_VARIABLE] = "1"
+    if sign_in is not None:
+        read_sign_in_file(sign_in)
+        command.append(f"--secrets.files={sign_in.resolve()}")
+        open_browser = False
+    elif address is not None and not is_loopback(address):
+        raise SufoError(f"SUFO shows patients' text, so serving on {address} needs --sign-in.")
+    if address is not None:
+        command.append(f"--server.address={address}")
     if port is not None:
         command.append(f"--server.port={port}")
     if open_browser and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & {*os.environ}):

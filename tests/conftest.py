@@ -14,6 +14,18 @@ settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--full-size", action="store_true", help="run the drills as the benchmark does"
+    )
+
+
+@pytest.fixture
+def sized(request):
+    """Picks the small or the full size of a drill."""
+    return lambda small, full: full if request.config.getoption("--full-size") else small
+
+
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     return make_model(tmp_path_factory.mktemp("model"))

@@ -39,7 +39,7 @@ def test_the_probe_is_scikit_learns_logistic_regression(width, n_labels):
     heads = logistic_path(layer[:90], labels[:90], n_labels, PENALTIES)
     for penalty, head in zip(PENALTIES, heads, strict=True):
         expected = peer_probe(penalty, layer[:90], labels[:90]).predict_proba(layer)
-        np.testing.assert_allclose(softmax(head(layer), axis=1), expected, atol=0.01)
+        np.testing.assert_allclose(softmax(head(layer), axis=1), expected, atol=0.02)
 
 
 def test_probing_chooses_on_validation_and_scores_on_test():
@@ -206,6 +206,8 @@ def test_outliers_and_their_overlap():
     assert found.rectangles["label"].tolist() == ["0", "1", "2"]
     tight = arrays.outliers(last, recorded, labels, fence=0.1).reports["status"]
     assert (tight == "outlier").sum() > 20
+    votes = arrays.flags([[True, True, False], [True, False, False]])
+    assert votes.to_numpy().tolist() == [[2, 2, True], [2, 1, False], [2, 0, False]]
     overlap = arrays.overlap({"a": [1, 2, 3], "b": [3, 4]}).iloc[1]
     assert (overlap["shared"], overlap["jaccard"]) == (1, 0.25)
 

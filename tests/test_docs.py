@@ -50,7 +50,18 @@ def test_the_arrays_example_runs_and_every_function_is_documented():
 
 
 def test_every_setting_and_table_is_documented():
-    sections = ["Data", "Files", "Task", "Imbalance", "Model", "Trained", "Training", "Analysis"]
+    sections = [
+        "Data",
+        "Files",
+        "Task",
+        "Imbalance",
+        "Model",
+        "Trained",
+        "Training",
+        "Analysis",
+        "Reviewing",
+        "OwnCategory",
+    ]
     for key in (key for name in sections for key in getattr(study_file, name).model_fields):
         assert f"`{key}" in manual("docs/study-file.md")
     for table in sufo_core.tables(ROOT / "data" / "example"):

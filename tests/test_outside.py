@@ -262,3 +262,6 @@ def test_the_callback_refuses_before_training(tmp_path, tiny_model, elsewhere):
             sufo_core.trainer_callback(study_file, tmp_path / out, task=task, model=model)
     with pytest.raises(SufoError, match="Give `labels`"):
         record(tmp_path, tiny_model, named=False)
+    write_study(tmp_path, ROWS, STUDY_FILE, "models.typo.source = 'no/such'")
+    with pytest.raises(SufoError, match="Model typo"):
+        sufo_core.trainer_callback(study_file, tmp_path / "study", task="colour", model="live")

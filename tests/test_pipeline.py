@@ -76,10 +76,11 @@ def test_every_layer_and_epoch_is_kept_and_the_plane_is_the_best_checkpoints(stu
 
 def test_every_table_has_rows_and_no_report_text(compared, tmp_path):
     study = Study(shutil.copytree(compared, tmp_path / "study"))
-    Review(study, "colour", "tester").judge("0007", "boundary", note=SECRET)
+    for reviewer in ("one", "two"):
+        Review(study, "colour", reviewer).judge("0007", "boundary", note=SECRET)
     for name in sufo_core.tables(study.folder):
         table = sufo_core.show(study.folder, name)
-        assert len(table) or name == "left_out", name
+        assert len(table) or name in ("left_out", "controls"), name
         assert SECRET not in table.to_csv(), name
 
 
@@ -222,5 +223,12 @@ def test_a_folder_that_is_busy_foreign_or_newer_is_refused(project, rerun):
 def test_what_holds_patients_data_is_private_to_its_owner(trained, study, tmp_path):
     Review(study, "colour", "tester").skip("0007")
     sufo_core.export(study.folder, tmp_path / "out.csv")
-    for path in (trained / "study", study.folder / "verdicts.duckdb", tmp_path / "out.csv"):
+    study.folder.chmod(0o755)  # As unpacking leaves it.
+    sufo_core.run(study.folder.with_name("study.toml"), study.folder, progress=False)
+    files = [
+        study.folder / "verdicts.duckdb",
+        *study.folder.glob("backups/*"),
+        tmp_path / "out.csv",
+    ]
+    for path in (trained / "study", study.folder, *files):
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), path

@@ -1,67 +1,17 @@
-import csv
-import subprocess
-import sys
+import math
+import shutil
 
-import duckdb
+import numpy as np
 import pytest
 
 import sufo_core
 from sufo_core import SufoError
-from sufo_core.review.categories import NO_VALUE
-from sufo_core.review.session import Review
-from sufo_core.review.store import Event, StoreError, VerdictStore
+from sufo_core.charts import team
+from sufo_core.review.finding import Wanted, find
+from sufo_core.review.session import Adjudication, ConflictError, Review
+from sufo_core.review.store import VerdictStore
 from sufo_core.study.reader import Study
-from tests.support import SECRET, make_rows, write_rows
-
-WRITER = """
-import sys
-from pathlib import Path
-from sufo_core.review.store import Event, VerdictStore
-for index in range(int(sys.argv[3])):
-    event = Event("skip", sys.argv[2], "task", str(index), "hash", "label")
-    VerdictStore(Path(sys.argv[1])).append(event)
-    print(event.event_id, flush=True)
-"""
-
-
-def start_writer(folder, name, count):
-    command = [sys.executable, "-c", WRITER, folder, name, str(count)]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-
-
-def test_writers_in_several_processes_lose_nothing(tmp_path):
-    writers = [start_writer(tmp_path, name, 15) for name in "abc"]
-    saved = [line for writer in writers for line in writer.communicate()[0].split()]
-    assert len(saved) == 45
-    assert sorted(event.event_id for event in VerdictStore(tmp_path).events()) == sorted(saved)
-
-
-def test_a_killed_writer_loses_nothing_that_it_acknowledged(tmp_path):
-    for saves in range(1, 5):
-        writer = start_writer(tmp_path, "a", 1000)
-        saved = [writer.stdout.readline().strip() for _ in range(saves)]
-        writer.kill()
-        saved += writer.communicate()[0].split()
-        assert set(saved) <= {event.event_id for event in VerdictStore(tmp_path).events()}
-
-
-def test_an_event_comes_back_exactly_and_a_retry_stores_it_once(tmp_path):
-    event = Event("verdict", "O'Tester", "t", "007", "h", "None", note="'); DROP TABLE events; --é")
-    store = VerdictStore(tmp_path)
-    store.append(event)
-    store.append(event)
-    assert store.events() == [event]
-
-
-def test_a_newer_store_is_refused_untouched(tmp_path):
-    store, event = VerdictStore(tmp_path), Event("skip", "a", "t", "1", "h", "x")
-    store.append(event)
-    with duckdb.connect(store.path) as connection:
-        connection.execute("UPDATE format SET version = 2")
-    stored = store.path.read_bytes()
-    with pytest.raises(StoreError, match="newer SUFO"):
-        store.append(event)
-    assert store.path.read_bytes() == stored
+from tests.support import edit, make_rows, write_rows
 
 
 def test_a_review_resumes_undoes_and_is_each_reviewers_own(study):
@@ -73,7 +23,7 @@ def test_a_review_resumes_undoes_and_is_each_reviewers_own(study):
     review.judge(third, "inconsistent")
 
     resumed = Review(study, "colour", " tester ")
-    assert (resumed.unseen, resumed.skipped, resumed.reviewed) == (rest, [second], 2)
+    assert (resumed.unseen, list(resumed.skipped), resumed.reviewed) == (rest, [second], 2)
     assert resumed.notes[second] == "ask"
     resumed.undo(resumed.last.event_id)
     assert resumed.verdicts[third].category == "boundary"
@@ -120,42 +70,13 @@ def test_a_changed_report_makes_its_verdict_stale_unless_the_reviewer_corrected_
     table = sufo_core.export(study.folder).query("category != ''").set_index("report_id")
     stale = dict.fromkeys([relabelled, rewritten, removed], "stale")
     assert table["review"].to_dict() == {corrected: "reviewed"} | stale
-    assert rewritten in Review(Study(study.folder), "colour", "tester").unseen
-
-
-def test_the_export_holds_the_queue_and_every_verdict(study, tmp_path):
-    review = Review(study, "colour", "=tester")
-    first, second, third = review.unseen[:3]
-    unflagged = next(one for one in study.labels("colour") if one not in review.queue.index)
-    review.judge(first, "wrong_label", corrected_label=NO_VALUE, note=f"@{SECRET} é")
-    review.skip(second, note="later")
-    review.judge(unflagged, "clear")
-    Review(study, "colour", "other").judge(first, "cannot_judge")
-
-    def exported(**options):
-        sufo_core.export(study.folder, tmp_path / "out.csv", **options)
-        with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
-            return [row for row in csv.DictReader(file) if row["task"] == "colour"]
-
-    rows = exported()
-    columns = ["rank", "report_id", "review", "hard_outlier", "corrected_label", "reviewer"]
-    assert [[row[column] for column in columns] for row in (*rows[:4], rows[-1])] == [
-        ["1", first, "reviewed", "yes", "(no value)", "'=tester"],
-        ["1", first, "reviewed", "", "", "other"],
-        ["2", second, "skipped", "", "", ""],
-        ["3", third, "unseen", "", "", ""],
-        ["", unflagged, "reviewed", "no", "", "'=tester"],
-    ]
-    assert len(rows) == len(review.queue) + 2
-    assert SECRET not in (tmp_path / "out.csv").read_text()
-    assert [row["note"] for row in exported(notes=True)[:3]] == [f"'@{SECRET} é", "", "later"]
-    assert (tmp_path / "out.csv").read_bytes().startswith(b"\xef\xbb\xbf")
-    assert exported(text=True)[0]["text"] == study.reports.at[first, "text"]
-
-
-def test_an_export_does_not_overwrite_the_users_table(project):
-    with pytest.raises(SufoError, match="not an earlier export"):
-        sufo_core.export(project / "study", project / "reports.csv")
+    again = Review(Study(study.folder), "colour", "tester")
+    assert relabelled not in again.listed.index  # Its label is right now, so no model flags it.
+    assert again.unseen[:2] == find(again, Wanted("changed")) == [relabelled, rewritten]
+    again.judge(rewritten, "boundary")
+    history = sufo_core.export(study.folder, history=True)
+    assert history["state"].tolist() == ["stands", "stale", "replaced", "stale", "stands"]
+    assert history["previous_answer"].iloc[-1] == "Label is right and the report is clear"
 
 
 def test_hard_outliers_are_counted_among_a_models_training_outliers(study):
@@ -170,5 +91,185 @@ def test_hard_outliers_are_counted_among_a_models_training_outliers(study):
         Review(study, "colour", "one").judge(report_id, "boundary")
     Review(study, "colour", "two").judge(flagged[1], "clear")
     counts = sufo_core.show(study.folder, "hard_outliers").iloc[0]
-    columns = ["flagged", "reviewed", "boundary", "disputed", "clear"]
+    columns = ["flagged", "reviewed", "boundary", "unresolved", "clear"]
     assert counts[columns].tolist() == [len(flagged), 2, 1, 1, 0]
+
+
+def test_a_second_tab_cannot_replace_a_verdict_that_it_has_not_seen(study):
+    first, second = (Review(study, "colour", name) for name in ("Tester", "tester"))
+    first.judge("0007", "boundary", event_id="kept")
+    with pytest.raises(ConflictError, match="in another tab: Boundary"):
+        second.judge("0007", "clear")
+    first.judge("0007", "boundary", event_id="kept", replaces="")  # A retry is no conflict.
+    second.judge("0007", "clear")
+    events = VerdictStore(study.folder).events()
+    assert [(event.category, event.replaces) for event in events] == [
+        ("boundary", None),
+        ("clear", "kept"),
+    ]
+
+
+def test_reports_are_found_by_status_model_verdict_id_and_words(compared, tmp_path):
+    study = Study(shutil.copytree(compared, tmp_path / "study"))
+    review = Review(study, "colour", "tester")
+    first, second, *rest = review.unseen
+    unflagged = next(one for one in study.labels("colour") if one not in review.queue)
+    review.judge(first, "boundary")
+    review.judge(unflagged, "clear")
+    review.skip(second)
+    Review(study, "colour", "other").judge(rest[0], "boundary")
+
+    assert find(review, Wanted()) == rest
+    assert find(review, Wanted("skipped")) == [second]
+    assert find(review, Wanted("reviewed")) == [first, unflagged]
+    assert find(review, Wanted("any report", category="boundary")) == [first]
+    flagged = sufo_core.show(compared, "outliers").query("task == 'colour' and model == 'tiny'")
+    assert set(find(review, Wanted("whole queue", model="tiny"))) == set(flagged["report_id"])
+    assert sorted(find(review, Wanted("any report", search="014"))) == [
+        "0014",
+        *(f"014{n}" for n in range(10)),
+    ]
+    wanted = {row["id"] for row in make_rows() if "olive" in row["text"] and row["size"] == "large"}
+    assert set(find(review, Wanted("any report", search=" OLIVE large. **"))) == wanted
+
+
+def final(study, report_id):
+    table = sufo_core.show(study.folder, "final_verdicts").set_index("report_id")
+    return table.loc[report_id, ["review", "category", "corrected_label", "decided_by"]].tolist()
+
+
+@pytest.mark.parametrize(
+    ("answers", "expected"),
+    [
+        ("boundary", ["reviewed", "boundary", "", "one reviewer"]),
+        ("clear clear", ["reviewed", "clear", "", "agreement"]),
+        ("clear clear boundary", ["unresolved", "", "", ""]),
+        ("cannot_judge boundary", ["reviewed", "boundary", "", "one reviewer"]),
+        ("cannot_judge cannot_judge", ["reviewed", "cannot_judge", "", "one reviewer"]),
+        ("wrong_label:green wrong_label:green", ["reviewed", "wrong_label", "green", "agreement"]),
+        ("wrong_label:green wrong_label:blue", ["unresolved", "", "", ""]),
+    ],
+)
+def test_the_final_verdict_follows_the_rule(study, answers, expected):
+    red = next(one for one, label in study.labels("colour").items() if label == "red")
+    for index, answer in enumerate(answers.split()):
+        category, _, corrected = answer.partition(":")
+        Review(study, "colour", f"r{index}").judge(red, category, corrected_label=corrected or None)
+    assert final(study, red) == expected
+
+
+def test_finding_a_corrected_label_right_agrees_with_the_correction(study, project):
+    review, rows = Review(study, "colour", "one"), make_rows()
+    rows[7]["colour"] = right = review.suggestion("0007")
+    review.judge("0007", "wrong_label", corrected_label=right)
+    write_rows(project / "reports.csv", rows)
+    edit(project / "study.toml", "epochs = 4", "epochs = 1")
+    sufo_core.run(project / "study.toml", study.folder, progress=False)
+    Review(Study(study.folder), "colour", "two").judge("0007", "clear")
+    assert final(study, "0007") == ["reviewed", "wrong_label", right, "agreement"]
+
+
+def test_a_lead_rules_on_a_disagreement_and_no_verdict_changes(study):
+    for name, category in {"one": "clear", "lead": "boundary"}.items():
+        Review(study, "colour", name).judge("0007", category)
+        Review(study, "colour", name).judge("0021", "clear")
+    lead, rival = (Adjudication(study, "colour", name) for name in ("lead", "other lead"))
+    assert lead.unseen == ["0007"]
+    assert [event.category for event in lead.others("0007")] == ["clear", "boundary"]
+    assert Review(study, "colour", "three").others("0007") == []
+
+    lead.judge("0007", "inconsistent")
+    assert (lead.unseen, lead.reviewed) == ([], 1)
+    assert final(study, "0007") == ["reviewed", "inconsistent", "", "adjudication"]
+    assert lead.last.shown_verdicts.split() == [event.event_id for event in lead.others("0007")]
+    own = Review(study, "colour", "lead")
+    assert (own.verdicts["0007"].category, own.last.report_id) == ("boundary", "0021")
+    with pytest.raises(ConflictError, match="by lead: Inconsistent"):
+        rival.judge("0007", "clear")
+    lead.undo(lead.last.event_id)
+    assert final(study, "0007")[0] == "unresolved"
+
+
+def with_review_settings(project, settings):
+    edit(project / "study.toml", "[training]", f"[review]\n{settings}\n[training]")
+    return Study(sufo_core.run(project / "study.toml", project / "study", progress=False))
+
+
+def test_a_blind_list_is_shuffled_with_controls_and_tells_nothing(project):
+    flagged = (
+        sufo_core.show(project / "study", "queue").query("task == 'colour'")["report_id"].tolist()
+    )
+    study = with_review_settings(project, "blind = true\ncontrols = 1")
+    review = Review(study, "colour", "tester")
+    controls = [one for one in review.queue if one not in flagged]
+    assert len(controls) == len(flagged) == len(review.queue) / 2
+    assert [one for one in review.queue if one in flagged] != flagged
+    assert set(review.queue[: len(flagged)]) & set(controls)
+    assert find(review, Wanted(model="tiny")) == review.queue == Review(study, "colour", "b").queue
+
+    for one in flagged[:8]:
+        review.judge(one, "boundary")
+    for index, one in enumerate(controls[:6]):
+        review.judge(one, "clear" if index else "boundary")
+    events = VerdictStore(study.folder).events()
+    assert {(e.blind, e.shown_prediction, e.shown_reason) for e in events} == {(True, None, None)}
+    table = sufo_core.show(study.folder, "controls")
+    assert table[["listed_as", "reviewed", "hard"]].to_numpy().tolist() == [
+        ["flagged", 8, 8],
+        ["control", 6, 1],
+    ]
+    assert table["p_value"].iloc[0] == pytest.approx(9 / math.comb(14, 8))
+    assert "Flagged reports are harder" in team.controls(study).rows[0][-1]
+    assert set(
+        sufo_core.export(study.folder).query("task == 'colour' and status == 'control'")[
+            "report_id"
+        ]
+    ) == set(controls)
+
+
+def test_a_study_adds_its_own_category_whose_verdicts_outlive_it(project):
+    own = "categories.scan = { name = '<b>Poor</b> scan', hard = false }"
+    review = Review(with_review_settings(project, own), "colour", "tester")
+    assert review.categories["scan"].key == "8"
+    review.judge("0007", "scan")
+    edit(project / "study.toml", own, "")
+    sufo_core.run(project / "study.toml", project / "study", progress=False)
+    row = sufo_core.export(project / "study").query("category == 'scan'").iloc[0]
+    assert row[["review", "category_name", "hard_outlier"]].tolist() == [
+        "reviewed",
+        "<b>Poor</b> scan",
+        "no",
+    ]
+    assert "scan" in sufo_core.show(project / "study", "hard_outliers")
+    edit(project / "study.toml", "[review]", "[review]\ncategories.clear.name = 'Mine'")
+    with pytest.raises(SufoError, match="'clear' is taken"):
+        sufo_core.check(project / "study.toml")
+
+
+def test_agreement_is_that_of_the_definitions(study):
+    codes, rng = ["clear", "boundary", "inconsistent", "cannot_judge"], np.random.default_rng(0)
+    given = np.where(
+        rng.random((3, 14)) < 0.6, rng.integers(3, size=14), rng.integers(4, size=(3, 14))
+    )
+    for name, answers in zip("abc", given, strict=True):
+        review = Review(study, "colour", name)
+        for report_id, answer in zip(study.labels("colour"), answers, strict=False):
+            review.judge(report_id, codes[answer])
+    table = sufo_core.show(study.folder, "agreement").query("question == 'category'")
+
+    units = [own for unit in given.T if len(own := unit[unit < 3]) > 1]
+    values = np.concatenate(units)
+    observed = sum((unit[:, None] != unit).sum() / (len(unit) - 1) for unit in units)
+    expected = (values[:, None] != values).sum() / (len(values) - 1)
+    assert table["alpha"].iloc[0] == pytest.approx(1 - observed / expected)
+    one, other = given[:2, (given[:2] < 3).all(axis=0)]
+    alike, chance = (one == other).mean(), (one[:, None] == other).mean()
+    pair = table.iloc[1]
+    assert pair[["reviewer", "other", "reports"]].tolist() == ["a", "b", len(one)]
+    assert pair["kappa"] == pytest.approx((alike - chance) / (1 - chance))
+
+
+def test_agreement_on_one_answer_alone_is_undefined(study):
+    for name in "ab":
+        Review(study, "colour", name).judge("0007", "clear")
+    assert team.agreement(study).rows[0][3] == "alpha undefined; 100% alike"

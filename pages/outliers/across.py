@@ -3,7 +3,7 @@
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.shared import charts, markup
+from pages.shared import access, charts, markup
 from pages.shared.choices import choose
 from pages.shared.reports import report_panel
 from sufo_core.charts import outliers
@@ -18,12 +18,13 @@ def render(study: Study, controls: DeltaGenerator) -> None:
         return
     with controls:
         task = choose("Task", "task", tasks)
-    verdicts, hard = outliers.hard_outliers(study, task)
-    left, right = st.columns(2, gap="large")
-    with left:
-        charts.show_sheet(hard, "hard")
-    with right:
-        charts.show(verdicts, "verdicts")
+    if access.is_lead():  # Small counts give other people's verdicts away.
+        verdicts, hard = outliers.hard_outliers(study, task)
+        left, right = st.columns(2, gap="large")
+        with left:
+            charts.show_sheet(hard, "hard")
+        with right:
+            charts.show(verdicts, "verdicts")
     left, right = st.columns(2, gap="large")
     with left:
         charts.show(outliers.overlap(study, task), "overlap")

@@ -3,10 +3,10 @@
 import pandas as pd
 import streamlit as st
 
-from pages.shared import charts, markup
-from pages.shared.navigation import TITLES, open_review, page
+from pages.shared import access, charts, markup
+from pages.shared.navigation import TITLES, open_pages, open_review, page
 from sufo_core.charts import models, verdict
-from sufo_core.review import verdicts
+from sufo_core.review import summary
 from sufo_core.study import comparison, tables
 from sufo_core.study.reader import Study
 
@@ -18,12 +18,13 @@ NEXT = {
     "dynamics": "See where and when the labels come apart.",
     "sparsity": "See how few directions hold the answer.",
     "outliers": "See which reports fall outside their label.",
+    "team": "See how far the reviewers agree.",
     "export": "Download the table with the verdicts.",
 }
 
 
 def render(study: Study) -> None:
-    progress = verdicts.progress(study)
+    progress = summary.progress(study)
     markup.heading(study.settings.title, level=1)
     counts: dict[str, str | int] = {
         "Reports": f"{len(study.reports):,}",
@@ -47,8 +48,8 @@ def render(study: Study) -> None:
         _review(progress)
         markup.heading("Where to go next")
         with st.container(gap=None):
-            for name, purpose in NEXT.items():
-                st.page_link(page(name), label=f"**{TITLES[name]}** · {purpose}")
+            for name in (name for name in NEXT if name in open_pages(study)):
+                st.page_link(page(name), label=f"**{TITLES[name]}** · {NEXT[name]}")
     _contents(study)
 
 
@@ -64,9 +65,10 @@ def _scores(study: Study) -> None:
 
 def _review(progress: pd.DataFrame) -> None:
     markup.heading("Review")
-    for task, queued, reviewed, hard in progress.to_numpy():
+    for task, queued, reviewed, hard, _ in progress.to_numpy():
         with st.container(horizontal=True, vertical_alignment="center"):
-            markup.progress(task, reviewed, queued, f"{reviewed} of {queued}, {hard} hard")
+            found = f", {hard} hard" if access.is_lead() else ""
+            markup.progress(task, reviewed, queued, f"{reviewed} of {queued}{found}")
             if st.button("Review", key=f"review-{task}", disabled=not queued):
                 open_review(task)
 

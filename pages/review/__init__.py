@@ -2,46 +2,60 @@
 
 import streamlit as st
 
-from pages.review import actions
+from pages.review import actions, filters
 from pages.review.desk import show_desk
-from pages.review.reviewer import ask_name, forget_name, known_name
-from pages.shared import markup
+from pages.shared import markup, reviewer
 from pages.shared.choices import choose
-from pages.shared.navigation import open_review, page
+from pages.shared.navigation import open_pages, open_review, page
+from sufo_core.review import finding
+from sufo_core.review.finding import Wanted
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 
 
 # Not a fragment: after a restart or a laptop's sleep the server has forgotten its fragments,
 # and would ignore every key until a reload.
-def render(study: Study) -> None:
-    name = known_name()
+def render(study: Study, kind: type[Review] = Review) -> None:
+    name = reviewer.known_name()
     if not name:
-        ask_name()
+        reviewer.ask_name()
         return
-    header = st.container(horizontal=True, vertical_alignment="center", gap="medium")
-    with header:
-        task = choose("Task", "task", list(study.settings.tasks), width=240, show_title=False)
-    review = actions.review_to_show(study, task, name)
-    with header:
-        done, total = review.reviewed, len(review.queue)
-        skipped = f", {len(review.skipped)} skipped" if review.skipped else ""
-        markup.progress(f"{done} of {total} reviewed{skipped}", done, total, f"Reviewer: {name}")
-        if st.button("Change name", type="tertiary"):
-            forget_name()
+    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+        task = choose("Task", "task", list(study.settings.tasks), width=200, show_title=False)
+        review = actions.review_to_show(kind, study, task, name)
+        wanted = filters.show_filters(review)
+        _progress(review)
+        reviewer.offer_change()
 
-    report_id = actions.report_to_show(review)
-    show_desk(review, report_id)
+    found = finding.find(review, wanted)
+    report_id = actions.report_to_show(review, found)
+    show_desk(review, wanted, found, report_id)
     if report_id is None:
-        _what_next(review)
+        _what_next(review, wanted)
 
 
-def _what_next(review: Review) -> None:
-    others = (task for task in review.study.settings.tasks if task != review.task)
-    waiting = next((t for t in others if Review(review.study, t, review.reviewer).unseen), None)
+def _progress(review: Review) -> None:
+    done, total = review.reviewed, len(review.queue)
+    if review.kind == "adjudication":
+        markup.progress(f"{done} of {total} adjudicated", done, total, f"Lead: {review.reviewer}")
+    else:
+        skipped = f", {len(review.skipped)} skipped" if review.skipped else ""
+        title = f"{done} of {total} reviewed{skipped}"
+        markup.progress(title, done, total, f"Reviewer: {review.reviewer}")
+
+
+def _what_next(review: Review, wanted: Wanted) -> None:
+    study, kind = review.study, type(review)
+    others = (task for task in study.settings.tasks if task != review.task)
+    waiting = next((task for task in others if kind(study, task, review.reviewer).unseen), None)
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center"):
+        if wanted != Wanted() and review.unseen:
+            st.button("Back to your queue", on_click=filters.show_only, args=[finding.TO_DO])
         if review.skipped:
-            st.button("Go through the skipped reports", on_click=actions.revisit, args=[review])
+            st.button(
+                "Go through the skipped reports", on_click=filters.show_only, args=[finding.SKIPPED]
+            )
         if waiting and st.button("Next task", type="primary"):
-            open_review(waiting)
-        st.page_link(page("export"), label="Export the table")
+            open_review(waiting, name="review" if kind is Review else "adjudicate")
+        if "export" in open_pages(study):
+            st.page_link(page("export"), label="Export the table")

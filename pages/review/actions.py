@@ -5,54 +5,77 @@ from typing import Any
 
 import streamlit as st
 
+from pages.shared import access
+from pages.shared.failures import discreet
+from pages.shared.reviewer import known_name
 from pages.shared.study import current_study
 from sufo_core.errors import SufoError
-from sufo_core.review.session import Review
-from sufo_core.review.store import StoreError
+from sufo_core.review.database import StoreError
+from sufo_core.review.session import ConflictError, Review
 from sufo_core.study.reader import Study
 
+END = "end"  # in the URL, in place of a report's key
 
-def review_to_show(study: Study, task: str, name: str) -> Review:
+
+def review_to_show(kind: type[Review], study: Study, task: str, name: str) -> Review:
     """Read anew each time, so that a second tab does not repeat what the first has done."""
     try:
-        st.session_state["review"] = Review(study, task, name)
+        st.session_state["review"] = kind(study, task, name)
     except StoreError:
         # After a failed save the desk must stay, with its message and the reviewer's input.
-        if not st.session_state.get("answer", {}).get("error"):
+        kept = st.session_state.get("review")
+        is_same = type(kept) is kind and (kept.task, kept.reviewer.casefold()) == (
+            task,
+            name.casefold(),
+        )
+        if not (is_same and st.session_state.get("answer", {}).get("error")):
             raise
     review: Review = st.session_state["review"]
     return review
 
 
-def report_to_show(review: Review) -> str | None:
-    """The report that the URL names, else the next one waiting."""
-    named = review.study.report_ids.get(st.query_params.get("report", ""))
+def report_to_show(review: Review, found: list[str]) -> str | None:
+    """The report that the URL names, else the first that was found."""
+    key = st.query_params.get("report", "")
+    named = review.study.report_ids.get(key)
     if named in review.study.labels(review.task):
         return named
-    again = st.session_state.get(f"revisit-{review.task}", ())
-    waiting = review.unseen + [report_id for report_id in review.skipped if report_id in again]
-    return waiting[0] if waiting else None
-
-
-def revisit(review: Review) -> None:
-    st.session_state[f"revisit-{review.task}"] = set(review.skipped)
+    return found[0] if found and key != END else None
 
 
 def act(shown: Review, action: Mapping[str, Any]) -> None:
     """The action names its own task and report, so it cannot land on a later one."""
     answer = st.session_state["answer"] = {"attempt": action["attempt"], "error": ""}
     try:
-        review, study = shown, current_study()
-        if study is not shown.study or action["task"] != shown.task:
-            review = Review(study, action["task"], shown.reviewer)
-        if action["kind"] == "undo":
-            undone = review.undo(action["undoes"], event_id=action["id"])
-            st.query_params["report"] = str(study.reports.at[undone.report_id, "key"])
-            answer["note"] = undone.note
-        else:
-            _decide(review, action)
+        with discreet():
+            if action["kind"] == "go":
+                _go_to(action["to"])
+            elif action["kind"] == "undo":
+                review = _acting(shown, action)
+                undone = review.undo(action["undoes"], event_id=action["id"])
+                _go_to(str(review.study.reports.at[undone.report_id, "key"]))
+                answer["note"] = undone.note
+            else:
+                _decide(_acting(shown, action), action)
+                _go_to(action["then"])
     except SufoError as error:
         answer["error"] = str(error)
+        answer["conflict"] = isinstance(error, ConflictError)
+        # The key is to be pressed again, so this report must stay, whatever else has changed.
+        if "report" in action:
+            _go_to(action["report"])
+
+
+def _acting(shown: Review, action: Mapping[str, Any]) -> Review:
+    """A callback comes before the page's own check of who the visitor is."""
+    if known_name().casefold().split() != action["reviewer"].casefold().split():
+        raise SufoError("This page was opened under another name. Please look again.")
+    if action["desk"] != shown.kind or (shown.kind == "adjudication" and not access.is_lead()):
+        raise SufoError("Only a lead may adjudicate, on that page.")
+    study = current_study()
+    if study is shown.study and action["task"] == shown.task:
+        return shown
+    return type(shown)(study, action["task"], shown.reviewer)
 
 
 def _decide(review: Review, action: Mapping[str, Any]) -> None:
@@ -68,6 +91,13 @@ def _decide(review: Review, action: Mapping[str, Any]) -> None:
             corrected_label=action.get("corrected"),
             note=action["note"],
             event_id=action["id"],
+            replaces=action["replaces"],
         )
-    st.session_state.get(f"revisit-{review.task}", set()).discard(report_id)
-    st.query_params.pop("report", None)
+
+
+def _go_to(key: str) -> None:
+    """With no key, to the first report of the list."""
+    if key:
+        st.query_params["report"] = key
+    else:
+        st.query_params.pop("report", None)

@@ -2,6 +2,7 @@
 
 // A decision this soon after a new report, or after an ignored decision, was not meant for it.
 const SETTLE_MS = 250;
+const SEARCH_MS = 700;
 const ANSWER_MS = 6000;
 const COOKIE_SECONDS = 30 * 24 * 3600;
 
@@ -28,36 +29,49 @@ class Desk {
   update(data, send) {
     this.data = data;
     this.send = send;
-    const { name, value } = data.cookie;
-    document.cookie =
-      `${name}=${encodeURIComponent(value)}; path=/; max-age=${COOKIE_SECONDS}; samesite=strict`;
+    if (data.cookie) {
+      const name = encodeURIComponent(data.reviewer);
+      document.cookie = `${data.cookie}=${name}; path=/; max-age=${COOKIE_SECONDS}; samesite=strict`;
+    }
+    Object.assign(this.root.dataset, { desk: data.desk, blind: data.blind });
 
     const answered = this.sent !== undefined && data.answer?.attempt === this.sent.attempt;
     const saved = answered && !data.answer.error;
-    const showing = JSON.stringify([data.task, data.report?.key, data.report?.label]);
+    const showing = JSON.stringify([
+      data.task, data.desk, data.reviewer, data.search, data.report?.key, data.report?.label,
+    ]);
     if (saved || showing !== this.showing) {
       // An answer may still be on its way; anything else about the old report is over.
       if (!this.saving) this.write(".desk-error", "");
       this.showing = showing;
       this.showReport();
     }
-    if (answered) this.finish(data.answer.error);
+    if (answered) this.finish(data.answer.error, data.answer.conflict);
     if (saved) {
       this.sent = undefined;
       this.note.value = data.answer.note ?? this.note.value;
     }
     if (!this.saving) this.write(".desk-status", data.last ? `Saved. ${data.last.text}` : "");
     this.part('[data-do="undo"]').disabled = !data.last;
+    this.part('[data-do="previous"]').disabled = !data.place.previous;
+    this.part('[data-do="next"]').disabled = !data.place.next;
+    this.write(".desk-place", data.place.words ?? "");
+    this.write(".desk-ending", data.ending);
+    // These may change under a report that stays: in another tab, or by another reviewer.
+    this.write(".desk-earlier", data.report?.earlier ?? "");
+    const others = (data.report?.others ?? []).map(({ name, answer, note }) =>
+      element("p", element("b", name), `: ${answer}`, element("i", note && ` “${note}”`)),
+    );
+    this.part(".desk-others").replaceChildren(...others);
   }
 
   showReport() {
-    const { report, categories, ending } = this.data;
+    const { report, categories } = this.data;
     this.settledAt = performance.now() + SETTLE_MS;
     this.step = report ? "judge" : "end";
-    this.write(".desk-ending", ending);
     this.reading.innerHTML = report?.html ?? ""; // Escaped by marked_report.
     if (!report) return;
-    for (const field of ["id", "description", "label", "reason", "earlier"]) {
+    for (const field of ["id", "description", "label", "reason"]) {
       this.write(`.desk-${field}`, report[field]);
     }
     this.note.value = report.note;
@@ -69,13 +83,19 @@ class Desk {
     this.write(".desk-hits", "No search word found");
     this.part('[data-do="nextHit"]').disabled = !this.hits.length;
     this.nextHit();
-    // Taken from a note just begun, the focus would turn its letters into commands.
-    if (document.activeElement !== this.note) this.reading.focus({ preventScroll: true });
+    // Taken from a note or a search just begun, the focus would turn its letters into commands.
+    if (![this.note, searchBox()].includes(document.activeElement)) {
+      this.reading.focus({ preventScroll: true });
+    }
   }
 
   onKey(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    if (event.target === this.note && ["Enter", "Escape"].includes(event.key)) {
+    const leavesText = [this.note, searchBox()].includes(event.target) && event.key === "Enter";
+    if (leavesText || (event.key === "Escape" && event.target.matches?.("input"))) {
+      // A search brings another report, for which a key typed ahead was not meant.
+      if (event.target !== this.note) this.settledAt = performance.now() + SEARCH_MS;
+      event.target.blur();
       this.reading.focus();
       return;
     }
@@ -89,7 +109,13 @@ class Desk {
   }
 
   actionFor(key, shifted) {
-    if (this.step === "end") return key === "U" ? () => this.undo() : undefined;
+    const anywhere = {
+      U: () => this.undo(),
+      ARROWLEFT: () => this.previous(),
+      ARROWRIGHT: () => this.next(),
+      "/": () => searchBox().select(),
+    };
+    if (this.step === "end") return anywhere[key];
     const correcting = this.step === "correct";
     const choices = correcting ? this.data.report.corrections : this.data.categories;
     const choice = choices.find((choice) => choice.key === key);
@@ -97,7 +123,7 @@ class Desk {
     return {
       ESCAPE: () => this.cancel(),
       S: () => this.skip(),
-      U: () => this.undo(),
+      ...anywhere,
       N: () => this.note.focus(),
       F: () => this.nextHit(shifted ? -1 : 1),
     }[key];
@@ -118,7 +144,23 @@ class Desk {
   }
 
   skip() {
-    if (!this.tooSoon()) this.decide({ kind: "skip" });
+    if (this.data.desk === "adjudication") this.next();
+    else if (!this.tooSoon()) this.decide({ kind: "skip" });
+  }
+
+  previous() {
+    this.go(this.data.place.previous);
+  }
+
+  next() {
+    this.go(this.data.place.next);
+  }
+
+  go(to) {
+    if (!to || this.saving) return;
+    const hasNewNote = this.data.report && this.note.value !== this.data.report.note;
+    if (hasNewNote) this.write(".desk-status", "Answer or skip first, to keep your note.");
+    else this.submit({ kind: "go", to });
   }
 
   undo() {
@@ -135,26 +177,29 @@ class Desk {
   }
 
   decide(decision) {
-    const { key, label } = this.data.report;
-    this.submit({ ...decision, report: key, label, note: this.note.value });
+    const { key, label, replaces } = this.data.report;
+    const action = { ...decision, report: key, label, note: this.note.value };
+    this.submit(action, { replaces, then: this.data.place.then });
   }
 
-  submit(action) {
-    const content = JSON.stringify([this.data.task, action]);
+  submit(action, context = {}) {
+    const { task, desk, reviewer } = this.data;
+    const content = JSON.stringify([task, desk, reviewer, action]);
     // A retry keeps its id, in case the first try was saved and only its answer was lost.
     const id = this.sent?.content === content ? this.sent.id : crypto.randomUUID();
     this.sent = { content, id, attempt: crypto.randomUUID() };
     this.saving = true;
-    this.write(".desk-status", "Saving…");
+    this.write(".desk-status", action.kind === "go" ? "" : "Saving…");
     this.timer = setTimeout(() => this.finish("SUFO does not answer. Is it running?"), ANSWER_MS);
-    this.send({ ...action, task: this.data.task, id, attempt: this.sent.attempt });
+    this.send({ ...action, ...context, task, desk, reviewer, id, attempt: this.sent.attempt });
   }
 
-  finish(error) {
+  finish(error, isConflict) {
     clearTimeout(this.timer);
     this.saving = false;
     this.write(".desk-status", "");
-    this.write(".desk-error", error && `Not saved. ${error} Press the key again to retry.`);
+    const advice = isConflict ? "replace that, or → to leave it" : "retry";
+    this.write(".desk-error", error && `Not saved. ${error} Press the key again to ${advice}.`);
   }
 
   nextHit(direction = 1) {
@@ -214,7 +259,12 @@ class Desk {
 
 // Digits go by the key's place, so that the keypad and AZERTY's top row work too.
 function keyOf(event) {
+  if (event.key === "/") return "/"; // Which some keyboards have above the 7.
   return /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1] ?? event.key.toUpperCase();
+}
+
+function searchBox() {
+  return document.querySelector(".st-key-search input");
 }
 
 function element(tag, ...children) {

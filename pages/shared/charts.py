@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from pages.shared import markup
+from pages.shared import access, markup
 from sufo_core.charts import Chart, Sheet
 from sufo_core.spreadsheet import csv_bytes
 
@@ -70,15 +70,16 @@ def _frame(item: Chart | Sheet, key: str, data: Callable[[], pd.DataFrame]) -> I
             markup.heading(item.title)
             if isinstance(item, Chart):
                 st.html(SVG_BUTTON, width="content")
-            st.download_button(
-                "CSV",
-                lambda: csv_bytes(data()),
-                file_name=f"{_file_name(item.title)}.csv",
-                mime="text/csv",
-                key=f"csv-{key}",
-                type="tertiary",
-                on_click="ignore",
-            )
+            if access.is_lead():
+                st.download_button(
+                    "CSV",
+                    lambda: csv_bytes(data()),
+                    file_name=f"{_file_name(item.title)}.csv",
+                    mime="text/csv",
+                    key=f"csv-{key}",
+                    type="tertiary",
+                    on_click="ignore",
+                )
         markup.caption(item.reading)
         yield
 

@@ -21,9 +21,10 @@ def choose(
     width: int = 220,
     describe: Callable[[Option], str] = str,
     show_title: bool = True,
+    then: Callable[[], None] | None = None,
 ) -> Option:
-    """A drop-down whose value is the URL's parameter `name`."""
-    chosen, binding = _bind(name, options, options[0])
+    """A drop-down whose value is the URL's parameter `name`. `then` follows a change."""
+    chosen, binding = _bind(name, options, options[0], then)
     st.selectbox(
         title,
         options,
@@ -75,7 +76,9 @@ def _narrow(runs: list[Run], names: Sequence[str]) -> Run:
     return runs[0]
 
 
-def _bind(name: str, options: Sequence[Option], default: Option) -> tuple[Option, dict[str, Any]]:
+def _bind(
+    name: str, options: Sequence[Option], default: Option, then: Callable[[], None] | None = None
+) -> tuple[Option, dict[str, Any]]:
     """What is chosen, and the arguments that tie a widget to it."""
     key, remembered = f"choice-{name}", st.session_state.setdefault("choices", {})
     wanted = st.query_params.get(name, remembered.get(name))
@@ -87,6 +90,8 @@ def _bind(name: str, options: Sequence[Option], default: Option) -> tuple[Option
     def follow() -> None:
         st.query_params[name] = str(st.session_state[key])
         st.query_params.pop("report", None)
+        if then:
+            then()
 
     st.session_state[key] = chosen
     return chosen, {"key": key, "on_change": follow}

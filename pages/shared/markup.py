@@ -36,3 +36,8 @@ def progress(name: str, done: int, total: int, detail: str) -> None:
         f'<div class="sufo-progress"><b>{escape(name)}</b><span>{escape(detail)}</span>'
         f'<progress value="{done}" max="{max(total, 1)}"></progress></div>'
     )
+
+
+def script(code: str) -> None:
+    """Our own code, never a user's words."""
+    st.html(f"<script>{{ {code} }}</script>", unsafe_allow_javascript=True)

@@ -1,4 +1,4 @@
-"""The pages, and the frame around whichever one is open."""
+"""The pages, who may open them, and the frame around whichever one is open."""
 
 from functools import partial
 from importlib import import_module
@@ -6,11 +6,12 @@ from pathlib import Path
 
 import streamlit as st
 
-from pages.shared import markup
+from pages.shared import access, markup, sign_in
+from pages.shared.failures import discreet
 from pages.shared.study import current_study
 from sufo_core.errors import SufoError
 from sufo_core.study.format import view_of
-from sufo_core.study.reader import Run
+from sufo_core.study.reader import Run, Study
 
 HERE = Path(__file__).parent
 TITLES = {
@@ -22,19 +23,34 @@ TITLES = {
     "sparsity": "Sparsity",
     "outliers": "Outliers",
     "review": "Review",
+    "team": "Team",
+    "adjudicate": "Adjudicate",
     "export": "Export",
 }
+# These show other people's verdicts.
+FOR_LEADS = ("team", "adjudicate", "export")
+REACHED_BY_LINK = ("adjudicate",)
 
 
-def page(name: str) -> st.Page:
+def open_pages(study: Study) -> list[str]:
+    if access.is_kept_blind(study):
+        return ["review"]
+    return [name for name in TITLES if name not in FOR_LEADS or access.is_lead()]
+
+
+def page(name: str, *, listed: bool = True) -> st.Page:
     return st.Page(
-        partial(_render, name), title=TITLES[name], url_path=name, default=name == "overview"
+        partial(_render, name),
+        title=TITLES[name],
+        url_path=name,
+        default=name == "overview",
+        visibility="visible" if listed and name not in REACHED_BY_LINK else "hidden",
     )
 
 
-def open_review(task: str, report_key: str | None = None) -> None:
+def open_review(task: str, report_key: str | None = None, *, name: str = "review") -> None:
     place = {"task": task} | ({"report": report_key} if report_key else {})
-    st.switch_page(page("review"), query_params=place)
+    st.switch_page(page(name), query_params=place)
 
 
 def open_trace(run: Run, split: str, report_key: str) -> None:
@@ -46,15 +62,34 @@ def show_current_page() -> None:
     st.set_page_config(page_icon=HERE / "icon.svg", layout="wide")
     st.logo(HERE / "logo.svg")
     st.html(HERE / "style.css")
-    st.html(f"<script>{(HERE / 'svg.js').read_text()}</script>", unsafe_allow_javascript=True)
-    current = st.navigation([page(name) for name in TITLES], position="top")
-    st.set_page_config(page_title=f"{current.title} · SUFO")
-    current.run()
+    markup.script((HERE / "svg.js").read_text("utf-8"))
+    with discreet():
+        try:
+            listed = open_pages(current_study()) if _is_admitted() else []
+        except SufoError:
+            listed = []  # The page itself says why.
+        # Every page is known to everyone, so that a deep link waits at the door.
+        pages = [page(name, listed=name in listed) for name in TITLES]
+        current = st.navigation(pages, position="top")
+        st.set_page_config(page_title=f"{current.title} · SUFO")
+        current.run()
+
+
+def _is_admitted() -> bool:
+    return not access.needs_sign_in() or sign_in.admitted() is not None
 
 
 def _render(name: str) -> None:
+    """The one way to any page."""
     try:
+        if not _is_admitted():
+            sign_in.show_door()
+            return
         study = current_study()
+        if name not in (allowed := open_pages(study)):
+            st.switch_page(page(allowed[0]))
+        if access.needs_sign_in():
+            sign_in.show_signed_in()
         if study.settings.data.synthetic:
             st.html('<div class="sufo-synthetic">Synthetic data: no real patients</div>')
         import_module(f"pages.{name}").render(study)

@@ -7,6 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.shared.navigation import open_review, open_trace
+from sufo_core.corpus.passages import find_hits
 from sufo_core.figures.report import marked_pair, marked_report
 from sufo_core.hashing import digest
 from sufo_core.study.reader import Run, Study
@@ -16,9 +17,14 @@ LEGEND = '<mark>search word</mark> <span class="read">read by the models</span>'
 ROW_HEIGHT = 35
 
 
-def report_html(study: Study, task: str, report_id: str) -> str:
-    report, passages = study.reports.loc[report_id].to_dict(), study.passages(task, report_id)
-    focus = study.settings.tasks[task].focus
+def report_html(
+    study: Study, task: str, report_id: str, *, search: str = "", blind: bool = False
+) -> str:
+    """Words searched for are marked in place of the task's own, where the text has any."""
+    report = study.reports.loc[report_id].to_dict()
+    passages = [] if blind else study.passages(task, report_id)
+    words = search.split()
+    focus = words if any(find_hits(report["text"], words)) else study.settings.tasks[task].focus
     if report["second"]:
         titles = study.settings.data.text
         return marked_pair(titles, report["text"], report["second"], focus, passages)

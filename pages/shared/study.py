@@ -3,6 +3,7 @@
 from functools import lru_cache
 from pathlib import Path
 
+from sufo_core.files import make_private
 from sufo_core.launch import served_study
 from sufo_core.study.format import COMPARISONS, MANIFEST, RUNS
 from sufo_core.study.reader import Study
@@ -16,4 +17,6 @@ def current_study() -> Study:
 
 @lru_cache(maxsize=1)
 def _read(folder: Path, _modified: tuple[int, ...]) -> Study:
-    return Study(folder)
+    study = Study(folder)
+    make_private(folder)
+    return study

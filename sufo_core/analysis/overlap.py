@@ -1,4 +1,4 @@
-"""How far models flag the same reports."""
+"""How far seeds, and models, flag the same reports."""
 
 from collections.abc import Mapping, Set
 from itertools import product
@@ -6,6 +6,13 @@ from itertools import product
 import pandas as pd
 
 COLUMNS = ["model", "other", "flagged", "other_flagged", "shared", "jaccard"]
+
+
+def seed_votes(is_flagged: pd.Series, report: list[str]) -> pd.DataFrame:
+    """From whether each seed flags each report, which the index levels `report` name."""
+    votes = is_flagged.groupby(report).agg(["size", "sum"])
+    votes = votes.set_axis(["seeds", "flagging_seeds"], axis=1).reset_index()
+    return votes.assign(flagged=votes["flagging_seeds"] > votes["seeds"] / 2)
 
 
 def overlap(flagged: Mapping[str, Set[object]]) -> pd.DataFrame:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from sufo_core.analysis.scores import accuracy, confusion, macro_f1
 
@@ -63,11 +64,13 @@ def logistic_path(
     axes, each scaled by its curvature, it takes a few steps, and one decomposition serves
     every penalty.
     """
-    mean, spread = features.mean(axis=0, dtype=np.float64), features.std(axis=0, dtype=np.float64)
+    mean = features.mean(axis=0, dtype=np.float64)
+    standard = np.asarray(features - mean.astype(features.dtype), dtype=np.float32)
+    spread = np.sqrt(np.einsum("ij,ij->j", standard, standard) / len(labels))
     spread[spread == 0] = 1
-    standard = (features - mean) / spread
+    standard /= spread
     axes = _principal_axes(standard)
-    coordinates = np.column_stack([standard @ axes, np.ones(len(labels))])
+    coordinates = np.column_stack([standard @ axes, np.ones(len(labels), dtype=np.float32)])
     curvature = TYPICAL_CURVATURE * np.square(coordinates).mean(axis=0)
 
     present, targets, sizes = np.unique(labels, return_inverse=True, return_counts=True)
@@ -85,13 +88,19 @@ def logistic_path(
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:
     """Orthonormal columns that span the rows."""
-    few_reports = len(centred) < centred.shape[1]
-    values, vectors = eigh(
-        centred @ centred.T if few_reports else centred.T @ centred, driver="evd"
-    )
+    if len(centred) >= centred.shape[1]:
+        return eigh(centred.T @ centred, driver="evd", check_finite=False)[1]
+    # Dividing by small eigenvalues takes double precision.
+    exact = centred.astype(np.float64)
+    values, vectors = eigh(exact @ exact.T, driver="evd", check_finite=False)
     kept = values > 1e-10 * values[-1]
-    axes = vectors[:, kept]
-    return np.asarray(centred.T @ axes / np.sqrt(values[kept]) if few_reports else axes)
+    return np.asarray(exact.T @ (vectors[:, kept] / np.sqrt(values[kept])), dtype=np.float32)
+
+
+@cache
+def _threads() -> ThreadpoolController:
+    """Finding the libraries takes longer than a small fit."""
+    return ThreadpoolController()
 
 
 def _solve(
@@ -106,23 +115,26 @@ def _solve(
 
     def loss_and_slope(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(start.shape) * scale
-        logits = weights @ coordinates.T
+        # For so few labels, a vector at a time is twice as fast as one matrix product.
+        logits = np.matvec(coordinates, weights.astype(np.float32)).astype(float)
         logits -= logits.max(axis=0)
         chances = np.exp(logits)
         total = chances.sum(axis=0)
         loss = report_weights @ (np.log(total) - logits[recorded]) + (shrink * weights**2).sum() / 2
         chances /= total
         chances[recorded] -= 1
-        slope = (chances * report_weights) @ coordinates + shrink * weights
+        slope = (
+            np.vecmat((chances * report_weights).astype(np.float32), coordinates) + shrink * weights
+        )
         return float(loss), (slope * scale).ravel()
 
     # The products are too thin to share between threads.
-    with threadpool_limits(1):
+    with _threads().limit(limits=1):
         found = minimize(
             loss_and_slope,
             (start / scale).ravel(),
             jac=True,
             method="L-BFGS-B",
-            options={"gtol": 1e-5, "ftol": 0, "maxiter": 500},
+            options={"gtol": 1e-4, "ftol": 0, "maxiter": 500},
         )
     return np.asarray(found.x.reshape(start.shape) * scale)

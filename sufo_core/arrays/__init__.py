@@ -190,6 +190,15 @@ def outliers(
     )
 
 
+def flags(is_outlier: ArrayLike) -> pd.DataFrame:
+    """How many seeds flag each report, from booleans (seeds, reports)."""
+    given = np.asarray(is_outlier)
+    if given.ndim != 2 or given.dtype != bool:
+        raise SufoError("`is_outlier` needs booleans of shape (seeds, reports).")
+    reports = pd.Index(np.indices(given.shape)[1].ravel(), name="report")
+    return _overlap.seed_votes(pd.Series(given.ravel(), reports), ["report"]).drop(columns="report")
+
+
 def overlap(flagged: Mapping[str, Iterable[object]]) -> pd.DataFrame:
     """How many reports each two models share, from the ids that each has flagged."""
     return _overlap.overlap({model: set(ids) for model, ids in flagged.items()})

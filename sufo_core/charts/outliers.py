@@ -8,8 +8,7 @@ from sufo_core.figures import style
 from sufo_core.figures.outliers import is_thinned, outlier_figure
 from sufo_core.figures.panels import panel_figure
 from sufo_core.figures.scores import bars, cells
-from sufo_core.review import verdicts
-from sufo_core.review.categories import CATEGORIES, HARD_CODES
+from sufo_core.review import summary
 from sufo_core.study import flags
 from sufo_core.study.reader import Run, Study
 from sufo_core.study.tables import PLACE_COLUMNS
@@ -50,14 +49,14 @@ def cautions(study: Study, run: Run) -> list[str]:
 
 
 def hard_outliers(study: Study, task: str) -> tuple[Chart, Sheet]:
-    table = verdicts.hard_outliers(study.only(task))
-    names = {code: category.name for code, category in CATEGORIES.items()}
-    names["disputed"] = "Reviewers differ"
+    table = summary.hard_outliers(study.only(task))
+    names = summary.category_names(study) | {"unresolved": "Reviewers differ"}
+    hard = [code for code, own in study.settings.review.all_categories().items() if own.hard]
     counts = table.set_index("model").assign(waiting=lambda own: own["flagged"] - own["reviewed"])
     stacked = counts.rename(columns=names | {"waiting": UNREVIEWED}).melt(
         value_vars=[*names.values(), UNREVIEWED], var_name="answer", ignore_index=False
     )
-    order = [*HARD_CODES, *(code for code in names if code not in HARD_CODES)]
+    order = [*hard, *(code for code in names if code not in hard)]
     looks = style.looks(names[code] for code in order) | {UNREVIEWED: {"color": style.PALE_GREY}}
     traces = bars(stacked.query("value > 0").reset_index(), "model", "value", "answer", looks)
     chart = Chart(
@@ -72,11 +71,12 @@ def hard_outliers(study: Study, task: str) -> tuple[Chart, Sheet]:
         ),
         table,
     )
-    lines = {code: names[code] for code in HARD_CODES}
-    lines |= {"hard": "All hard outliers", "reviewed": "Reviewed", "flagged": "Flagged"}
+    lines = {code: names[code] for code in hard}
+    lines |= {"hard": "All hard outliers", "unresolved": names["unresolved"]}
+    lines |= {"reviewed": "Reviewed", "flagged": "Flagged"}
     sheet = Sheet(
         "Hard outliers",
-        "By the reviewers' category, from the verdicts so far.",
+        "By category, from the final verdicts so far.",
         ["", *counts.index],
         [[title, *map(str, counts[column])] for column, title in lines.items()],
         table,

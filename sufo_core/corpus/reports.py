@@ -33,6 +33,7 @@ class Corpus:
     # is one text, and `second` is where its second part starts; for a single text it is 0.
     reports: pd.DataFrame
     tasks: dict[str, TaskLabels]
+    kept: pd.DataFrame  # by report id: the columns that `keep` names, as typed
 
 
 def read_corpus(study_file: Path) -> Corpus:
@@ -40,7 +41,7 @@ def read_corpus(study_file: Path) -> Corpus:
     data = settings.data
     label_columns = [task.label for task in settings.tasks.values()]
     columns = [*data.text, *filter(None, [data.id, data.split, data.group]), *label_columns]
-    table, file_splits = _read_tables(data, columns, study_file)
+    table, file_splits = _read_tables(data, columns + data.keep, study_file)
 
     parts = [table[column].str.normalize("NFC") for column in data.text]
     reports = pd.DataFrame({"text": parts[0], "second": 0})
@@ -51,7 +52,11 @@ def read_corpus(study_file: Path) -> Corpus:
     has_words = [part.map(lambda text: any(map(str.isalnum, text))) for part in parts]
     blank = ~(has_words[0] & has_words[-1])
     patients = table[data.group].str.strip() if data.group else pd.Series("", index=table.index)
-    ids = _given_ids(table[data.id]) if data.id else _ids_from_text(reports["text_hash"], table)
+    ids = (
+        _given_ids(table[data.id])
+        if data.id
+        else _ids_from_text(reports["text_hash"], table[list(dict.fromkeys(columns))])
+    )
     reports["group"] = _groups(reports["text_hash"].mask(blank, ""), patients, ids)
     if data.split:
         reports["split"] = _given_splits(table[data.split], needed=~blank)
@@ -64,7 +69,8 @@ def read_corpus(study_file: Path) -> Corpus:
         name: read_labels(name, task, table[task.label], blank)
         for name, task in settings.tasks.items()
     }
-    return Corpus(study_file, settings, reports.set_axis(index).sort_index(), tasks)
+    kept = table[list(dict.fromkeys(data.keep))]
+    return Corpus(study_file, settings, reports.set_axis(index).sort_index(), tasks, kept)
 
 
 def report_parts(text: str, second: int) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from sufo_core.corpus.categories import COUNT_COLUMNS, SPARE_KEYS, STANDARD, Category
 from sufo_core.errors import SufoError, did_you_mean
 
 RECIPES: dict[str, dict[str, Any]] = {
@@ -87,6 +88,7 @@ class Data(Section):
     id: Word | None = None
     split: Word | None = None
     group: Word | None = None
+    keep: Words = []
     synthetic: bool = False
 
     @property
@@ -188,6 +190,30 @@ class Analysis(Section):
     fence: float = Field(default=3.0, gt=0)
 
 
+class OwnCategory(Section):
+    name: Word
+    meaning: str = ""
+    hard: bool = True
+
+
+class Reviewing(Section):
+    blind: bool = False
+    controls: float = Field(default=0.25, ge=0, le=10)
+    categories: dict[Word, OwnCategory] = Field(default={}, max_length=len(SPARE_KEYS))
+
+    @model_validator(mode="after")
+    def _codes_are_new(self) -> Self:
+        for code in self.categories.keys() & {*STANDARD, *COUNT_COLUMNS}:
+            raise ValueError(f"the category code {code!r} is taken. Choose another.")
+        return self
+
+    def all_categories(self) -> dict[str, Category]:
+        return STANDARD | {
+            code: Category(code, key, own.name, own.meaning, own.hard)
+            for key, (code, own) in zip(SPARE_KEYS, self.categories.items(), strict=False)
+        }
+
+
 class Settings(Section):
     """Everything that a study file says."""
 
@@ -197,6 +223,7 @@ class Settings(Section):
     models: dict[Word, Model] = {}
     training: Training = Training()
     analysis: Analysis = Analysis()
+    review: Reviewing = Reviewing()
 
     @model_validator(mode="after")
     def _one_way_to_split(self) -> Self:

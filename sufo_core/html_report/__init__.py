@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from plotly.offline import get_plotlyjs
 
 from sufo_core.catalogue import TABLES
 from sufo_core.charts import Chart, Sheet
-from sufo_core.files import require_writable, write_atomically
+from sufo_core.errors import SufoError
+from sufo_core.files import opens_with, require_writable, write_atomically
 from sufo_core.html_report.contents import sections
 from sufo_core.spreadsheet import csv_bytes
 from sufo_core.study.reader import Study
@@ -25,7 +27,9 @@ ROWS_SHOWN = 25
 
 
 def write_report(study: Study, path: Path, *, ids: bool) -> None:
-    require_writable(path, "report", ".html", OPENING)
+    if path.suffix.lower() != ".html":
+        raise SufoError(f"Cannot write {path.name}: the report is HTML, so end its name in .html.")
+    require_writable(path, "report", partial(opens_with, OPENING))
 
     def mask(table: pd.DataFrame) -> pd.DataFrame:
         """Ids are often record numbers, and this file is made to be passed on."""

@@ -14,6 +14,7 @@ from sufo_core.charts import (
     outliers,
     part_title,
     sparsity,
+    team,
     verdict,
 )
 from sufo_core.study import comparison
@@ -48,6 +49,7 @@ def sections(study: Study, mask: Mask) -> dict[str, list[Item]]:
         "Feature dynamics": for_each_part(_dynamics),
         "Sparsity": for_each_part(_sparsity),
         "Outliers": for_each_part(lambda part: _outliers(part, mask)),
+        "Review": [*team.sheets(study)],
     }
 
 

@@ -61,6 +61,11 @@ def make_plan(
     # Ids are often record numbers, so URLs carry this instead.
     reports["key"] = list(map(digest, reports["report_id"], reports["text_hash"]))
     tables = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    if len(corpus.kept.columns):
+        # Numbered, since the user's names may be any of ours.
+        tables["kept"] = corpus.kept.set_axis(
+            [str(n) for n in range(corpus.kept.shape[1])], axis=1
+        ).reset_index()
     data_hash = digest(*(table.to_numpy().tolist() for table in (reports, tables["labels"])))
     manifest = Manifest(
         sufo_version=version("sufo"),

@@ -19,7 +19,7 @@ from sufo_core.pipeline.cases import task_cases
 from sufo_core.pipeline.conclude import Outcome, conclude
 from sufo_core.pipeline.jobs import Job, run_id
 from sufo_core.pipeline.plan import reports_key
-from sufo_core.pipeline.run import add_recording
+from sufo_core.pipeline.run import add_recording, require_plannable
 from sufo_core.study.format import MAIN, Recording
 from sufo_core.study.writer import claim, prepare
 from sufo_core.training.outside import OutsideClassifier, label_order
@@ -49,6 +49,7 @@ class StudyRecorder:
         if self._case.variant != MAIN:
             raise SufoError(f"Task {task} has only subsets. Set its imbalance.whole to true.")
         prepare(folder)
+        require_plannable(corpus, folder)
         self._corpus, self._folder, self._name, self._group = corpus, folder, model, group
         self._labels, self._max_tokens = labels, max_tokens
 

@@ -1,20 +1,21 @@
 """Brings a study folder up to date with its study file."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
-from sufo_core.corpus.reports import Corpus
+from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.errors import SufoError, some
 from sufo_core.pipeline.comparisons import compare_models, fit_baselines
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.plan import Plan, make_plan
-from sufo_core.study.format import MANIFEST, RUNS, Recording
+from sufo_core.study.format import MANIFEST, RUNS, Recording, read_manifest
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim, prune_cache, write_inputs
 
 
 def run_study(corpus: Corpus, folder: Path, *, device: str, progress: bool) -> None:
-    if not (corpus.settings.models or (folder / MANIFEST).exists()):
+    if not (corpus.settings.models or _recordings(folder)):
         raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
         models = Models(corpus)
@@ -36,8 +37,16 @@ def run_study(corpus: Corpus, folder: Path, *, device: str, progress: bool) -> N
         prune_cache(folder, {key for run in kept for key in (run.key, run.pretrained_key)})
 
 
+def require_plannable(corpus: Corpus, folder: Path) -> None:
+    """Raises now whatever would stop `add_recording` later."""
+    _plan(corpus, Models(corpus), folder)
+
+
 def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
     """List a run that is already written, in a folder that the caller has claimed."""
+    # Hours may have passed, and an older table must not replace a newer one.
+    with suppress(SufoError):
+        corpus = read_corpus(corpus.study_file)
     plan = _plan(corpus, Models(corpus), folder, recording)
     _begin(folder, plan)
     compare_models(folder, plan.manifest)
@@ -45,7 +54,7 @@ def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
 
 def _plan(corpus: Corpus, models: Models, folder: Path, new: Recording | None = None) -> Plan:
     earlier = Study(folder) if (folder / MANIFEST).exists() else None
-    recordings = [*(earlier.manifest.recordings if earlier else []), *filter(None, [new])]
+    recordings = [*_recordings(folder), *filter(None, [new])]
     latest = {(one.run.task, one.run.model, one.run.seed): one for one in recordings}
     plan = make_plan(corpus, models, earlier, list(latest.values()))
     if aside := {one.run.model for one in latest.values() if one.run not in plan.manifest.runs}:
@@ -55,6 +64,10 @@ def _plan(corpus: Corpus, models: Models, folder: Path, new: Recording | None = 
             file=sys.stderr,
         )
     return plan
+
+
+def _recordings(folder: Path) -> list[Recording]:
+    return read_manifest(folder).recordings if (folder / MANIFEST).exists() else []
 
 
 def _begin(folder: Path, plan: Plan) -> None:

@@ -1,51 +1,89 @@
-"""The annotated outlier table."""
+"""The annotated outlier table and the review's history, with what else is asked for."""
 
-from pathlib import Path
+from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
-from sufo_core.files import require_writable, write_atomically
-from sufo_core.review.queue import queue
+from sufo_core.errors import SufoError
+from sufo_core.review import summary
+from sufo_core.review.queue import COLUMNS, reading_list
 from sufo_core.review.store import VerdictStore
-from sufo_core.review.verdicts import in_force, verdicts_with_notes
-from sufo_core.spreadsheet import csv_bytes
+from sufo_core.review.summary import KEY
+from sufo_core.review.verdicts import in_force, is_current, standing
 from sufo_core.study.reader import Study
 
-KEY = ["task", "report_id"]
+COUNTS = ["rank", "flagged_runs"]
 
 
-def annotated_table(study: Study, *, text: bool = False, notes: bool = False) -> pd.DataFrame:
-    """Each queued report with its verdicts, a row a reviewer; then verdicts on other reports."""
-    entries = queue(study).astype({"rank": "Int64", "flagged_runs": "Int64"})
-    table = entries.astype(dict.fromkeys(KEY, "str")).merge(
-        verdicts_with_notes(study), on=KEY, how="outer"
+@dataclass(frozen=True)
+class Contents:
+    history: bool = False
+    text: bool = False
+    notes: bool = False
+    columns: tuple[str, ...] = ()  # of the user's table
+
+
+def export_table(study: Study, contents: Contents) -> pd.DataFrame:
+    kept = study.kept()
+    for name in set(contents.columns) - set(kept.columns):
+        raise SufoError(
+            f"The study does not hold the column {name!r}. Add it to `keep` under [data] in the "
+            "study file, and run `sufo run` again, which trains nothing."
+        )
+    table = summary.events(study, notes=True) if contents.history else _annotated(study)
+    if not contents.notes:
+        table = table.drop(columns="note")
+    if contents.text:
+        table["text"] = table["report_id"].map(study.reports["text"]).fillna("")
+    for name in dict.fromkeys(contents.columns):
+        title = f"{name} (your table)" if name in table else name
+        table[title] = table["report_id"].map(kept[name]).fillna("")
+    return table
+
+
+def with_unjudged_hidden(study: Study, table: pd.DataFrame, viewer: str) -> pd.DataFrame:
+    """Without the answers on reports that the viewer has given no verdict on."""
+    judged = {
+        (event.task, event.report_id)
+        for event in standing(VerdictStore(study.folder).events())
+        if event.kind == "verdict" and event.who == viewer.casefold() and is_current(study, event)
+    }
+    unjudged = [key not in judged for key in zip(table["task"], table["report_id"], strict=True)]
+    answers = table.columns.intersection(
+        [*summary.ANSWER_COLUMNS, "answers", "previous_answer", "note"]
     )
-    keys = list(zip(table["task"], table["report_id"], strict=True))
-    table["label"] = [
-        study.labels(task).get(report_id, "") if task in study.settings.tasks else ""
-        for task, report_id in keys
-    ]
+    hidden = table.copy()
+    hidden.loc[unjudged, answers] = ""
+    hidden.loc[(table["category_name"] != "") & np.array(unjudged, bool), "category_name"] = (
+        "(hidden)"
+    )
+    return hidden
+
+
+def _annotated(study: Study) -> pd.DataFrame:
+    """A row for each report that is queued, judged or skipped, with its final verdict."""
+    lists = (reading_list(study, task).reset_index()[COLUMNS] for task in study.settings.tasks)
+    entries = pd.concat(lists).astype(
+        dict.fromkeys(COLUMNS, "str") | dict.fromkeys(COUNTS, "Int64")
+    )
     skips = {
         (event.task, event.report_id): event.note
         for event in in_force(VerdictStore(study.folder).events())
-        if event.kind == "skip"
+        if event.kind == "skip" and is_current(study, event)
     }
-    waiting = table["review"].isna()
-    table["review"] = table["review"].mask(
-        waiting, pd.Series(["skipped" if key in skips else "unseen" for key in keys], dtype="str")
+    skipped = pd.DataFrame(
+        [(*key, "skipped", note) for key, note in skips.items()],
+        columns=[*KEY, "review", "note"],
+        dtype="str",
     )
-    table["note"] = table["note"].mask(waiting, pd.Series(map(skips.get, keys), dtype="str"))
-    if text:
-        table["text"] = table["report_id"].map(study.reports["text"])
-    if not notes:
-        table = table.drop(columns="note")
-
-    table = table.fillna(dict.fromkeys(table.columns.difference(["rank", "flagged_runs"]), ""))
+    decided = pd.concat([summary.final_verdicts(study, notes=True), skipped]).drop_duplicates(KEY)
+    table = entries.merge(decided, on=KEY, how="outer").fillna({"review": "unseen"})
+    table["label"] = [
+        study.labels(task).get(report_id, "") if task in study.settings.tasks else ""
+        for task, report_id in table[KEY].to_numpy()
+    ]
+    table = table.fillna(dict.fromkeys(table.columns.difference(COUNTS), ""))
     position = table["task"].map({task: place for place, task in enumerate(study.settings.tasks)})
-    ordered = table.assign(position=position).sort_values(["position", "rank", *KEY, "reviewer"])
+    ordered = table.assign(position=position).sort_values(["position", "rank", *KEY])
     return ordered.drop(columns="position").reset_index(drop=True)
-
-
-def write_export(table: pd.DataFrame, path: Path) -> None:
-    require_writable(path, "export", ".csv", b"task,rank,report_id,")
-    write_atomically(path, csv_bytes(table))

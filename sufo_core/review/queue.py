@@ -1,9 +1,11 @@
 """The queue: each task's outliers and misplaced reports, once each, in the order to read them."""
 
+import math
 from functools import lru_cache
 
 import pandas as pd
 
+from sufo_core.hashing import digest
 from sufo_core.study.reader import Study
 
 COLUMNS = [
@@ -15,6 +17,7 @@ REASONS = {
     "outlier": "Reads unlike the other reports",
     "unlearned": "The models did not learn this label",
 }
+CONTROL = "control"
 
 
 def queue(study: Study) -> pd.DataFrame:
@@ -48,6 +51,27 @@ def task_queue(study: Study, task: str) -> pd.DataFrame:
     entries["margin"] = placed.groupby("report_id")["margin"].mean()
     entries = entries.sort_values(["learned", "margin"], ascending=[False, True], kind="stable")
     return entries.reset_index().assign(task=task, rank=range(1, len(entries) + 1))[COLUMNS]
+
+
+@lru_cache(maxsize=64)
+def reading_list(study: Study, task: str) -> pd.DataFrame:
+    """What a reviewer is given, by report id: the queue or, blind, it and controls shuffled.
+
+    Order and controls follow from the ids, so they are the same for all and outlast reruns.
+    """
+    entries, settings = task_queue(study, task).set_index("report_id"), study.settings.review
+    if not settings.blind:
+        return entries
+    labels = study.labels(task)
+    unflagged = sorted(
+        labels.keys() - set(entries.index), key=lambda one: digest(CONTROL, task, one)
+    )
+    controls = unflagged[: math.ceil(settings.controls * len(entries))]
+    order = sorted([*entries.index, *controls], key=lambda one: digest("order", task, one))
+    mixed = entries.astype({"rank": "Int64", "flagged_runs": "Int64"}).reindex(order)
+    words = dict.fromkeys(["suggested_label", "reason", "flagged_by"], "")
+    filled = mixed.fillna(words | {"task": task, "status": CONTROL, "flagged_runs": 0})
+    return filled.assign(label=[labels[one] for one in order])
 
 
 def _commonest(flags: pd.DataFrame, column: str) -> pd.Series:

@@ -1,17 +1,22 @@
-"""One reviewer's way through one task's queue."""
+"""One reviewer's way through one task, or a lead's through its disagreements."""
 
 from dataclasses import replace
-from typing import Literal
 
+from sufo_core.corpus.categories import NO_VALUE, WRONG_LABEL
 from sufo_core.errors import SufoError
-from sufo_core.review.categories import CATEGORIES, NO_VALUE, WRONG_LABEL
-from sufo_core.review.queue import task_queue
-from sufo_core.review.store import Event, VerdictStore
-from sufo_core.review.verdicts import in_force, latest_verdicts, still_true
+from sufo_core.review.event import Event, Kind
+from sufo_core.review.queue import CONTROL, reading_list
+from sufo_core.review.store import VerdictStore
+from sufo_core.review.verdicts import UNRESOLVED, finals, in_force, is_current, slot, standing
 from sufo_core.study.reader import Study
 
 MAX_NOTE_CHARACTERS = 5000
-MAX_NAME_CHARACTERS = 80
+MAX_NAME_CHARACTERS = 254
+NOT_FLAGGED = "Not flagged by any model"
+
+
+class ConflictError(SufoError):
+    """The decision would replace one that its maker has not seen."""
 
 
 def reviewer_name(typed: str) -> str:
@@ -22,32 +27,46 @@ def reviewer_name(typed: str) -> str:
 
 
 class Review:
-    """Reads the store once, then follows its own saves."""
+    """Knows the store as it was when this was made or last saved, and nobody else's verdicts."""
+
+    kind: Kind = "verdict"
 
     def __init__(self, study: Study, task: str, reviewer: str) -> None:
+        if task not in study.settings.tasks:
+            raise SufoError("That task is no longer part of the study.")
         self.study, self.task, self.reviewer = study, task, reviewer_name(reviewer)
-        self.queue = task_queue(study, task).set_index("report_id")
+        self.is_blind = study.settings.review.blind
+        self.categories = study.settings.review.all_categories()
+        self.listed = reading_list(study, task)
         self._store = VerdictStore(study.folder)
-        self._events = [
-            event
-            for event in self._store.events()
-            if event.task == task and event.reviewer.casefold() == self.reviewer.casefold()
-        ]
-        if self._events:
-            self.reviewer = self._events[0].reviewer
         self._settle()
 
     @property
+    def queue(self) -> list[str]:
+        """Their list, and any other report that has changed since they judged it."""
+        return list(dict.fromkeys([*self.stale, *self.listed.index.tolist()]))
+
+    @property
     def unseen(self) -> list[str]:
-        seen = self.verdicts.keys() | set(self.skipped)
-        return [report_id for report_id in self.queue.index.tolist() if report_id not in seen]
+        return [one for one in self.queue if one not in self.verdicts and one not in self.skipped]
 
     @property
     def reviewed(self) -> int:
-        return int(self.queue.index.isin(list(self.verdicts)).sum())
+        return sum(report_id in self.verdicts for report_id in self.queue)
 
     def suggestion(self, report_id: str) -> str | None:
-        return self.queue["suggested_label"].get(report_id) or None
+        return None if self.is_blind else self.listed["suggested_label"].get(report_id) or None
+
+    def reason(self, report_id: str) -> str | None:
+        return None if self.is_blind else self.listed["reason"].get(report_id, NOT_FLAGGED)
+
+    def others(self, report_id: str) -> list[Event]:
+        """The verdicts of other people that are shown with a report."""
+        return []
+
+    def earlier(self, report_id: str) -> Event | None:
+        """The decision that a new one would replace."""
+        return self.verdicts.get(report_id) or self.stale.get(report_id)
 
     def judge(
         self,
@@ -57,32 +76,45 @@ class Review:
         corrected_label: str | None = None,
         note: str = "",
         event_id: str | None = None,
+        replaces: str | None = None,
     ) -> None:
-        event = self._event("verdict", report_id, note)
-        if category not in CATEGORIES:
-            raise SufoError(f"A verdict is one of: {', '.join(CATEGORIES)}.")
+        """`replaces` is the id of the earlier decision that was on show, or "" for none."""
+        event = self._event(self.kind, report_id, note)
+        if category not in self.categories:
+            raise SufoError(f"A verdict is one of: {', '.join(self.categories)}.")
         others = {*self.study.label_names(self.task), NO_VALUE} - {event.shown_label}
         if corrected_label not in (others if category == WRONG_LABEL else {None}):
             raise SufoError("A wrong label, and no other verdict, takes another label or no value.")
-        self._save(replace(event, category=category, corrected_label=corrected_label), event_id)
+        if replaces is None and (earlier := self.earlier(report_id)):
+            replaces = earlier.event_id
+        event = replace(
+            event,
+            category=category,
+            category_name=self.categories[category].name,
+            hard=self.categories[category].hard,
+            corrected_label=corrected_label,
+            replaces=replaces or None,
+        )
+        self._save(event, event_id)
 
     def skip(self, report_id: str, *, note: str = "", event_id: str | None = None) -> None:
         self._save(self._event("skip", report_id, note), event_id)
 
     def undo(self, undoes: str, *, event_id: str | None = None) -> Event:
         """Take back one of this reviewer's events, and return it."""
-        target = next((event for event in self._events if event.event_id == undoes), None)
+        target = next((event for event in self._own if event.event_id == undoes), None)
         if target is None:
             raise SufoError("There is nothing to undo.")
         self._save(replace(self._event("undo", target.report_id, ""), undoes=undoes), event_id)
         return target
 
-    def _event(self, kind: Literal["verdict", "skip", "undo"], report_id: str, note: str) -> Event:
+    def _event(self, kind: Kind, report_id: str, note: str) -> Event:
         label = self.study.labels(self.task).get(report_id)
         if label is None:
             raise SufoError("That report is not part of this task.")
         if len(note) > MAX_NOTE_CHARACTERS:
             raise SufoError(f"A note holds at most {MAX_NOTE_CHARACTERS} characters.")
+        status = self.listed["status"].get(report_id)
         return Event(
             kind=kind,
             reviewer=self.reviewer,
@@ -91,26 +123,92 @@ class Review:
             text_hash=self.study.text_hashes[report_id],
             shown_label=label,
             shown_prediction=self.suggestion(report_id),
-            note=note.strip(),
+            shown_reason=self.reason(report_id),
+            shown_verdicts=" ".join(other.event_id for other in self.others(report_id)) or None,
+            blind=self.is_blind,
+            listed_as="unlisted"
+            if status is None
+            else "control"
+            if status == CONTROL
+            else "flagged",
+            note=note.strip().encode(errors="replace").decode(),
         )
 
     def _save(self, event: Event, event_id: str | None) -> None:
-        event = replace(event, event_id=event_id or event.event_id)
-        self._store.append(event)
-        if all(known.event_id != event.event_id for known in self._events):
-            self._events.append(event)
+        def replaces_what_was_seen(events: list[Event]) -> None:
+            same = [other for other in events if other.report_id == event.report_id]
+            last = next((other for other in standing(same) if slot(other) == slot(event)), None)
+            if event.kind == self.kind and last and last.event_id != event.replaces:
+                where = "in another tab" if last.who == event.who else f"by {last.reviewer}"
+                raise ConflictError(f"This report has just been judged {where}: {last.answer}.")
+
+        try:
+            self._store.append(
+                replace(event, event_id=event_id or event.event_id), replaces_what_was_seen
+            )
+        except ConflictError:
+            self._settle()
+            raise
         self._settle()
 
     def _settle(self) -> None:
-        labels = self.study.labels(self.task)
-        standing = in_force(self._events)
-        current = [event for event in still_true(self.study, standing) if event.report_id in labels]
+        labels, who = self.study.labels(self.task), self.reviewer.casefold()
+        events = [event for event in self._store.events() if event.task == self.task]
+        own = [event for event in events if event.who == who]
+        self.reviewer = own[0].reviewer if own else self.reviewer
+        self._own = [event for event in own if self._is_of_this_desk(event)]
+        self.verdicts: dict[str, Event] = {}
+        self.stale: dict[str, Event] = {}
+        for event in standing(self._decisions(events, own)):
+            if event.kind == self.kind and event.report_id in labels:
+                held = self.verdicts if is_current(self.study, event) else self.stale
+                held[event.report_id] = event
+        current = [
+            event
+            for event in in_force(own)
+            if self._is_of_this_desk(event)
+            and event.report_id in labels
+            and is_current(self.study, event)
+        ]
         self.last = current[-1] if current else None
-        self.verdicts = {
-            event.report_id: event for event in still_true(self.study, latest_verdicts(standing))
-        }
-        self.notes = {event.report_id: event.note for event in current}
-        # Skipping a report again sends it to the back.
-        newest_first = (event.report_id for event in reversed(current) if event.kind == "skip")
-        skips = reversed(dict.fromkeys(newest_first))
-        self.skipped = [report_id for report_id in skips if report_id not in self.verdicts]
+        self.notes = {one: event.note for one, event in self.stale.items()}
+        self.notes |= {event.report_id: event.note for event in current}
+        skips = (event.report_id for event in current if event.kind == "skip")
+        self.skipped = dict.fromkeys(one for one in skips if one not in self.verdicts)
+
+    def _decisions(self, events: list[Event], own: list[Event]) -> list[Event]:
+        return own
+
+    def _is_of_this_desk(self, event: Event) -> bool:
+        return event.kind in ("verdict", "skip")
+
+
+class Adjudication(Review):
+    """A lead's rulings on the reports that reviewers differ on. There is no skipping."""
+
+    kind: Kind = "adjudication"
+
+    @property
+    def queue(self) -> list[str]:
+        return self._disputed
+
+    def others(self, report_id: str) -> list[Event]:
+        final = self._finals.get((self.task, report_id))
+        return final.verdicts if final else []
+
+    def skip(self, report_id: str, *, note: str = "", event_id: str | None = None) -> None:
+        raise SufoError("A disagreement stays unresolved until it is ruled on.")
+
+    def _decisions(self, events: list[Event], own: list[Event]) -> list[Event]:
+        self._finals = finals(self.study, events)
+        self._disputed = [
+            report_id
+            for (_, report_id), final in self._finals.items()
+            if report_id in self.study.labels(self.task)
+            and not final.is_stale
+            and (final.review == UNRESOLVED or final.decided_by == "adjudication")
+        ]
+        return events
+
+    def _is_of_this_desk(self, event: Event) -> bool:
+        return event.kind == self.kind

@@ -1,94 +1,94 @@
-"""From the store's events to the verdicts that stand."""
+"""From the store's events to the verdicts that stand, and to each report's final one."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-import pandas as pd
-
-from sufo_core.review.categories import CATEGORIES, HARD_CODES, NO_VALUE
-from sufo_core.review.queue import task_queue
-from sufo_core.review.store import Event, VerdictStore
-from sufo_core.study.flags import flagged_reports
+from sufo_core.corpus.categories import CANNOT_JUDGE, CLEAR, NO_VALUE
+from sufo_core.review.event import Event
 from sufo_core.study.reader import Study
 
-COLUMNS = [
-    *("task", "report_id", "review", "category", "category_name", "hard_outlier"),
-    *("corrected_label", "reviewed_label", "reviewer", "reviewed_at", "note"),
-]
+REVIEWED, UNRESOLVED, STALE = "reviewed", "unresolved", "stale"
+
+
+@dataclass(frozen=True)
+class Final:
+    """Where the review of one report for one task stands."""
+
+    verdicts: list[Event]  # one a reviewer
+    deciding: Event | None  # None while they differ
+    is_stale: bool
+
+    @property
+    def review(self) -> str:
+        return STALE if self.is_stale else REVIEWED if self.deciding else UNRESOLVED
+
+    @property
+    def decided_by(self) -> str:
+        if self.deciding is None:
+            return ""
+        if self.deciding.kind == "adjudication":
+            return "adjudication"
+        return "agreement" if len(_opinions(self.verdicts)) > 1 else "one reviewer"
 
 
 def in_force(events: Sequence[Event]) -> list[Event]:
-    """The verdicts and skips that were not undone, oldest first."""
+    """Those that were not undone, oldest first."""
     undone = {event.undoes for event in events}
     return [event for event in events if event.kind != "undo" and event.event_id not in undone]
 
 
-def latest_verdicts(events: Iterable[Event]) -> list[Event]:
-    """Of events in force, each reviewer's last verdict on each report and task."""
-    verdicts = (event for event in events if event.kind == "verdict")
-    return list({(e.reviewer, e.task, e.report_id): e for e in verdicts}.values())
+def standing(events: Sequence[Event]) -> list[Event]:
+    """On each report and task: each reviewer's last verdict, and the last adjudication."""
+    decisions = (event for event in in_force(events) if event.kind != "skip")
+    return list({slot(event): event for event in decisions}.values())
 
 
-def still_true(study: Study, events: Iterable[Event]) -> list[Event]:
-    """The events whose report reads as it did, with its label unchanged or as they corrected it."""
-    return [
-        event
-        for event in events
-        if study.text_hashes.get(event.report_id) == event.text_hash
+def slot(event: Event) -> tuple[str, str, str | None]:
+    """A decision replaces the last one in its slot. All leads share one for adjudications."""
+    return event.task, event.report_id, None if event.kind == "adjudication" else event.who
+
+
+def is_current(study: Study, event: Event) -> bool:
+    """Whether its report reads as it did, with the label unchanged or as the event corrects it."""
+    return (
+        study.text_hashes.get(event.report_id) == event.text_hash
         and event.task in study.settings.tasks
         and study.labels(event.task).get(event.report_id, NO_VALUE)
         in (event.shown_label, event.corrected_label)
-    ]
+    )
 
 
-def verdicts_with_notes(study: Study) -> pd.DataFrame:
-    latest = latest_verdicts(in_force(VerdictStore(study.folder).events()))
-    fresh = set(still_true(study, latest))
-    rows = []
-    for event in latest:
-        category = CATEGORIES[str(event.category)]
-        corrected = "(no value)" if event.corrected_label == NO_VALUE else event.corrected_label
-        rows.append(
-            (
-                *(event.task, event.report_id, "reviewed" if event in fresh else "stale"),
-                *(
-                    category.code,
-                    category.name,
-                    {True: "yes", False: "no", None: ""}[category.hard],
-                ),
-                *(corrected or "", event.shown_label, event.reviewer),
-                *(f"{event.time:%Y-%m-%dT%H:%M:%SZ}", event.note),
-            )
-        )
-    return pd.DataFrame(rows, columns=COLUMNS, dtype="str")
+def finals(study: Study, events: Sequence[Event]) -> dict[tuple[str, str], Final]:
+    """By task and report id. docs/team.md gives the rule."""
+    found = {}
+    for key, decisions in standing_by_report(events).items():
+        current = [event for event in decisions if is_current(study, event)]
+        found[key] = decide(current or decisions, is_stale=not current)
+    return found
 
 
-def verdicts(study: Study) -> pd.DataFrame:
-    """Each reviewer's standing verdicts, without their notes."""
-    return verdicts_with_notes(study).drop(columns="note")
+def standing_by_report(events: Sequence[Event]) -> dict[tuple[str, str], list[Event]]:
+    by_report = defaultdict(list)
+    for event in standing(events):
+        by_report[event.task, event.report_id].append(event)
+    return by_report
 
 
-def progress(study: Study) -> pd.DataFrame:
-    """How much of each task's queue has a verdict from anyone."""
-    given = verdicts(study).query("review == 'reviewed'")
-    rows = []
-    for task in study.settings.tasks:
-        queued = set(task_queue(study, task)["report_id"])
-        mine = given[(given["task"] == task) & given["report_id"].isin(queued)]
-        hard = mine[mine["hard_outlier"] == "yes"]
-        rows.append((task, len(queued), mine["report_id"].nunique(), hard["report_id"].nunique()))
-    return pd.DataFrame(rows, columns=["task", "queued", "reviewed", "hard"])
+def decide(decisions: list[Event], *, is_stale: bool = False) -> Final:
+    verdicts = [event for event in decisions if event.kind == "verdict"]
+    ruling = next((event for event in decisions if event.kind == "adjudication"), None)
+    return Final(verdicts, ruling or _unanimous(verdicts), is_stale)
 
 
-def hard_outliers(study: Study) -> pd.DataFrame:
-    """Each model's training outliers, counted by the reviewers' category."""
-    given = verdicts(study).query("review == 'reviewed'")
-    codes = [*CATEGORIES, "disputed"]
-    rows = []
-    for task in study.settings.tasks:
-        answers = given[given["task"] == task].groupby("report_id")["category"]
-        agreed = answers.first().where(answers.nunique() == 1, "disputed")
-        for model, flagged in flagged_reports(study, task).items():
-            found = agreed[agreed.index.isin(flagged)].tolist()
-            hard = sum(map(found.count, HARD_CODES))
-            rows.append((task, model, len(flagged), len(found), hard, *map(found.count, codes)))
-    return pd.DataFrame(rows, columns=["task", "model", "flagged", "reviewed", "hard", *codes])
+def _opinions(verdicts: Iterable[Event]) -> list[Event]:
+    return [event for event in verdicts if event.category != CANNOT_JUDGE]
+
+
+def _unanimous(verdicts: list[Event]) -> Event | None:
+    opinions = _opinions(verdicts) or verdicts
+    # To find a corrected label right is to agree with its correction.
+    corrected = {event.corrected_label for event in opinions}
+    own = [e for e in opinions if not (e.category == CLEAR and e.shown_label in corrected)]
+    answers = {(event.category, event.corrected_label) for event in own}
+    return max(own, key=lambda event: event.time) if len(answers) == 1 else None

@@ -53,8 +53,6 @@ def _by_model(study: Study) -> dict[str, pd.DataFrame]:
         is_outlier = (train["status"] == "outlier").groupby(
             [train["report_id"], train["label"], train["seed"]]
         )
-        votes = (is_outlier.mean() > 0.5).groupby(["report_id", "label"]).agg(["size", "sum"])
-        votes = votes.set_axis(["seeds", "flagging_seeds"], axis=1).reset_index()
-        votes["flagged"] = votes["flagging_seeds"] > votes["seeds"] / 2
+        votes = overlaps.seed_votes(is_outlier.mean() > 0.5, ["report_id", "label"])
         tables[model] = votes[votes["flagging_seeds"] > 0].assign(task=runs[0].id.task, model=model)
     return tables

@@ -160,6 +160,13 @@ class Study:
         """By report id: text, second and text_hash as in `Corpus`, and the key for its URL."""
         return self.input_table("reports").set_index("report_id")
 
+    def kept(self) -> pd.DataFrame:
+        """By report id, the columns of the user's table that the study file keeps."""
+        names = list(dict.fromkeys(self.settings.data.keep))
+        if not names:
+            return pd.DataFrame()
+        return self.input_table("kept").set_index("report_id").set_axis(names, axis=1)
+
     def label_names(self, task: str) -> list[str]:
         return self.manifest.tasks[task].labels
 

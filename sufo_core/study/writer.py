@@ -10,7 +10,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from sufo_core.errors import SufoError
-from sufo_core.files import PARTIAL, new_folder, write_atomically
+from sufo_core.files import PARTIAL, make_private, new_folder, write_atomically
 from sufo_core.study.format import (
     CACHE,
     COMPARISONS,
@@ -34,7 +34,7 @@ def prepare(folder: Path) -> None:
         if folder.is_file() or any(folder.glob("[!.]*")):
             raise SufoError(f"{folder} is not empty and is not a study. Name a new folder.")
         folder.mkdir(parents=True, exist_ok=True)
-        folder.chmod(0o700)
+    make_private(folder)
 
 
 @contextmanager

@@ -14,22 +14,36 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A small screen without WebGL. The test fails if the page asks for any other host."""
-    context = browser.new_context(viewport={"width": 1280, "height": 720})
-    page, faults = context.new_page(), []
+def new_page(browser):
+    """Opens small screens without WebGL. The test fails if one asks for any other host."""
+    contexts, faults = [], []
 
     def refuse(route):
-        faults.append(route.request.url)
+        # The mock sign-in service's own pages ask for a style sheet.
+        if "/oauth2/" not in route.request.frame.url:
+            faults.append(route.request.url)
         route.abort()
 
-    context.route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-    yield page
-    context.close()
+    def watch(page):
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+
+    def open_browser(**options):
+        contexts.append(browser.new_context(viewport={"width": 1280, "height": 720}, **options))
+        contexts[-1].route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
+        contexts[-1].on("page", watch)
+        return contexts[-1].new_page()
+
+    yield open_browser
+    for context in contexts:
+        context.close()
     assert faults == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

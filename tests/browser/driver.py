@@ -32,12 +32,16 @@ def launch(playwright):
     return playwright.chromium.launch(executable_path=shutil.which("chromium"), args=BROWSER_FLAGS)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Server:
-    def __init__(self, log, *command, **environment):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+    def __init__(self, log, *command, port=None, wrapper=(), **environment):
+        self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.log, self._command = log, [sys.executable, "-m", *map(str, command)]
+        self.log, self._command = log, [*wrapper, sys.executable, "-m", *map(str, command)]
         self._environment = os.environ | {
             "PYTHONPATH": str(Path(__file__).parent / "site"),
             "STREAMLIT_SERVER_PORT": str(self.port),
@@ -47,11 +51,11 @@ class Server:
 
     def start(self):
         with self.log.open("a") as log:
-            self._process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 self._command, env=self._environment, stdout=log, stderr=log, cwd=self.log.parent
             )
         for _ in range(600):
-            assert self._process.poll() is None, self.log.read_text()
+            assert self.process.poll() is None, self.log.read_text()
             with socket.socket() as probe:
                 if probe.connect_ex(("127.0.0.1", self.port)) == 0:
                     return
@@ -59,8 +63,8 @@ class Server:
         raise TimeoutError("The server did not start")
 
     def kill(self):
-        self._process.kill()
-        self._process.wait()
+        self.process.kill()
+        self.process.wait()
 
 
 def settle(page):

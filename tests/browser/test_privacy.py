@@ -1,8 +1,15 @@
+import subprocess
+import sys
 from http.client import HTTPConnection
+from traceback import format_exception
 
 import pytest
 
-from pages.shared.guard import is_direct_local_visit, require_loopback_address
+from pages.shared.failures import discreet
+from pages.shared.guard import is_direct_local_visit
+from sufo_core.cli import main
+from tests.browser.driver import ROOT
+from tests.support import SECRET
 
 SOCKET = {
     "Connection": "Upgrade",
@@ -40,7 +47,41 @@ def test_another_computer_is_refused_whatever_host_it_names():
     assert not is_direct_local_visit(scope | {"client": ("192.0.2.1", 1)})
 
 
-@pytest.mark.parametrize("address", [None, "0.0.0.0", "::", "server.invalid"])
-def test_the_app_does_not_start_on_another_address(address):
-    with pytest.raises(SystemExit, match="only this computer"):
-        require_loopback_address(address)
+@pytest.mark.parametrize(
+    ("address", "secrets", "cause"),
+    [
+        *(
+            (address, None, "only this computer")
+            for address in (None, "0.0.0.0", "::", "a.invalid")
+        ),
+        ("127.0.0.1", "[auth", "not valid TOML"),
+        ("127.0.0.1", "[people]\nleads = ['a']", "auth: Field required"),
+    ],
+)
+def test_the_app_does_not_start_open_to_others(tmp_path, address, secrets, cause):
+    if secrets:
+        (tmp_path / "secrets.toml").write_text(secrets)
+    options = {"server.address": address, "secrets.files": [str(tmp_path / "secrets.toml")]}
+    # Importing the app opens no socket.
+    script = f"from streamlit import config; [config.set_option(*o) for o in {options}.items()]"
+    command = [sys.executable, "-c", f"{script}; import app"]
+    ended = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (ended.returncode, cause in ended.stderr) == (1, True), ended.stderr
+
+
+def test_the_command_refuses_another_address_without_sign_in(trained, monkeypatch, capsys):
+    monkeypatch.setattr("os.execv", None)
+    monkeypatch.setattr("os.environ", {})
+    assert main(["app", str(trained / "study"), "--address", "0.0.0.0"]) == 2
+    assert "needs --sign-in" in capsys.readouterr().err
+
+
+def test_an_unforeseen_failure_is_logged_without_its_message():
+    with pytest.raises(RuntimeError) as raised, discreet():
+        int(SECRET)
+    logged = "".join(format_exception(raised.value))
+    assert ("ValueError" in logged, "int(SECRET)" in logged, SECRET in logged) == (
+        True,
+        True,
+        False,
+    )

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from pages.review.desk import label_keys
+from pages.review.wording import label_keys
 from sufo_core.review.session import Review
 from sufo_core.review.store import VerdictStore
 from tests.browser import driver

@@ -1,23 +1,26 @@
-"""The reviewer's name: asked once, then kept in a cookie that the desk's script sets."""
+"""The reviewer's name: the signed-in one, or else one that is asked for and kept in a cookie."""
 
 from urllib.parse import unquote
 
 import streamlit as st
 
-from pages.shared import markup
+from pages.shared import access, markup
 from sufo_core.review.session import MAX_NAME_CHARACTERS
 
 COOKIE = "sufo_reviewer"
 
 
 def known_name() -> str:
+    if access.needs_sign_in():
+        return access.signed_in().name
     remembered = unquote(st.context.cookies.get(COOKIE, ""))[:MAX_NAME_CHARACTERS]
     return str(st.session_state.get("reviewer", remembered)).strip()
 
 
-def forget_name() -> None:
-    st.session_state["reviewer"] = ""
-    st.rerun()
+def offer_change() -> None:
+    if not access.needs_sign_in() and st.button("Change name", type="tertiary"):
+        st.session_state["reviewer"] = ""
+        st.rerun()
 
 
 def ask_name() -> None:

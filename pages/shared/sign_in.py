@@ -1,0 +1,42 @@
+"""The door: what a visitor sees until they have signed in as someone on the list."""
+
+import streamlit as st
+
+from pages.shared import access, markup
+from sufo_core.access import NotAllowedError, Person
+
+# Streamlit comes back from signing in at the first page, so the browser keeps the link.
+KEEP_LINK = "sessionStorage.setItem('sufo-link', location.pathname + location.search)"
+FOLLOW_LINK = """
+const link = sessionStorage.getItem('sufo-link');
+sessionStorage.removeItem('sufo-link');
+if (link && link !== location.pathname + location.search) location.replace(location.origin + link);
+"""
+
+
+def admitted() -> Person | None:
+    try:
+        return access.sign_in().person(st.user.to_dict())
+    except NotAllowedError:
+        return None
+
+
+def show_door() -> None:
+    """It says nothing of the study, not even its title."""
+    with st.container(horizontal_alignment="center"), st.container(width=460, border=True):
+        markup.heading("Sign in to SUFO", level=1)
+        try:
+            access.sign_in().person(st.user.to_dict())
+        except NotAllowedError as error:
+            markup.notice(str(error), problem=True)
+            st.button("Sign out", on_click=st.logout)
+        else:
+            markup.script(KEEP_LINK)
+            markup.caption("This study holds patients' reports, and is open to its team alone.")
+            st.button("Sign in", type="primary", on_click=st.login)
+
+
+def show_signed_in() -> None:
+    markup.script(FOLLOW_LINK)
+    with st.container(key="signed-in", width="content"):
+        st.button("Sign out", on_click=st.logout, type="tertiary")

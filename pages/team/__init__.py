@@ -1,0 +1,64 @@
+"""Team: who has reviewed what, how far they agree, and the history of it all."""
+
+import streamlit as st
+
+from pages.shared import charts, markup
+from pages.shared.navigation import open_review
+from pages.shared.verdict_table import show_verdict_table
+from sufo_core.charts import team
+from sufo_core.review import summary
+from sufo_core.review.backups import backups
+from sufo_core.study.reader import Study
+
+
+def render(study: Study) -> None:
+    events = summary.events(study, notes=True)
+    if events.empty:
+        markup.notice("Nobody has reviewed a report yet.")
+        return
+    _disagreements(study)
+    for sheet in team.sheets(study):
+        charts.show_sheet(sheet, sheet.title)
+
+    markup.heading("History")
+    _backups(study, len(events))
+    wanted = (
+        st.text_input("Report id or reviewer", width=320, autocomplete="off").strip().casefold()
+    )
+    is_wanted = (events["report_id"].str.casefold() == wanted) | (
+        events["reviewer"].str.casefold() == wanted
+    )
+    show_verdict_table(study, (events[is_wanted] if wanted else events)[::-1])
+
+
+def _disagreements(study: Study) -> None:
+    finals = summary.final_verdicts(study)
+    disputed = finals[(finals["review"] == "unresolved") | (finals["decided_by"] == "adjudication")]
+    markup.heading("Disagreements")
+    if disputed.empty:
+        markup.caption("There are none so far.")
+    for task in study.settings.tasks:
+        if len(own := disputed[disputed["task"] == task]):
+            ruled = int((own["review"] != "unresolved").sum())
+            with st.container(horizontal=True, vertical_alignment="center", width=620):
+                markup.progress(
+                    task, ruled, len(own), f"{len(own) - ruled} of {len(own)} unresolved"
+                )
+                if st.button("Adjudicate", key=f"adjudicate-{task}"):
+                    open_review(task, name="adjudicate")
+
+
+def _backups(study: Study, stored: int) -> None:
+    saved = max((backup.events for backup in backups(study.folder)), default=0)
+    if saved < stored:
+        markup.notice(
+            f"The backups hold only {saved} of {stored} events. The next verdict tries again; "
+            "if this stays, the folder `backups` is full or read-only.",
+            problem=True,
+        )
+    elif saved > stored:
+        markup.notice(
+            "A backup holds more events than the study. Run `sufo restore`.", problem=True
+        )
+    else:
+        markup.caption(f"All {stored} events are backed up. Nothing is ever overwritten.")

@@ -1,0 +1,105 @@
+"""Who may use a shared dashboard, by the sign-in file. docs/server.md describes that file."""
+
+import time
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from ipaddress import ip_address
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from sufo_core.errors import SufoError
+
+
+class NotAllowedError(SufoError):
+    """The visitor has signed in, but not as someone who may be here."""
+
+
+@dataclass(frozen=True)
+class Person:
+    name: str
+    is_lead: bool
+
+
+class Provider(BaseModel):
+    """Streamlit's own section, which may hold more."""
+
+    redirect_uri: str = Field(pattern=r"^https?://[^/{}]+(/.*)?/oauth2callback$")
+    cookie_secret: str = Field(min_length=32)
+    client_id: str
+    client_secret: str
+    server_metadata_url: str
+
+
+class People(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    leads: list[str] = Field(min_length=1)
+    reviewers: list[str] = []
+    claim: str = "email"
+    hours: float = Field(default=12, gt=0)
+
+
+class SignIn(BaseModel):
+    auth: Provider
+    people: People
+
+    @property
+    def origin(self) -> str:
+        """The one address under which the dashboard is served."""
+        parts = urlsplit(self.auth.redirect_uri)
+        return f"{parts.scheme}://{parts.netloc}"
+
+    def person(self, claims: Mapping[str, Any]) -> Person | None:
+        """From the provider's claims. None for a visitor who has yet to sign in, or to again."""
+        age = time.time() - float(claims.get("iat") or 0)
+        if claims.get("is_logged_in") is not True or age > 3600 * self.people.hours:
+            return None
+        claim = self.people.claim
+        name = _plain(str(claims.get(claim) or ""))
+        if not name:
+            raise NotAllowedError(f"The sign-in service did not give your {claim}.")
+        if claim == "email" and str(claims.get("email_verified")).lower() == "false":
+            raise NotAllowedError(f"The sign-in service has not verified {name}.")
+        is_lead = name in map(_plain, self.people.leads)
+        if not (is_lead or name in map(_plain, self.people.reviewers)):
+            raise NotAllowedError(f"{name} is not on this study's list. Ask its lead.")
+        return Person(name, is_lead)
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def read_sign_in(sections: Mapping[str, Any]) -> SignIn:
+    try:
+        sign_in = SignIn.model_validate(sections)
+    except ValidationError as error:
+        # Never the value, which may be a secret.
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise SufoError(f"The sign-in file: {place}: {first['msg']}.") from None
+    address = urlsplit(sign_in.origin)
+    if address.scheme != "https" and not is_loopback(address.hostname):
+        raise SufoError("The sign-in file: auth.redirect_uri must be https, for the text's sake.")
+    return sign_in
+
+
+def read_sign_in_file(path: Path) -> SignIn:
+    if path.suffix != ".toml" or not path.is_file():
+        raise SufoError(f"There is no sign-in file at {path}, or its name does not end in .toml.")
+    try:
+        return read_sign_in(tomllib.loads(path.read_text("utf-8")))
+    except ValueError as error:
+        raise SufoError(f"{path} is not TOML in UTF-8 without a byte-order mark: {error}") from None
+
+
+def _plain(name: str) -> str:
+    # Only ASCII is folded: other letters may fold into someone else's address.
+    return name.strip().encode().lower().decode()

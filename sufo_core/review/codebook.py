@@ -1,0 +1,60 @@
+"""What an export's columns and codes mean, for whoever opens it without the manual."""
+
+import pandas as pd
+
+from sufo_core.review.summary import category_names
+from sufo_core.study.reader import Study
+
+COLUMNS = {
+    "task": "The label column that was reviewed.",
+    "rank": "The report's place in the queue; blank for one that no model flagged.",
+    "report_id": "As in the study's table.",
+    "label": "The label now recorded.",
+    "suggested_label": "What the models that flagged the report predict instead.",
+    "reason": "Why the report was queued.",
+    "status": "outlier, misplaced, or control: an unflagged report mixed into a blind review.",
+    "flagged_by": "The models that flagged the report.",
+    "flagged_runs": "In how many runs it was flagged.",
+    "review": "reviewed; unresolved: reviewers differ; stale: the text or label has changed "
+    "since; skipped; unseen.",
+    "category": "The verdict's code; see the categories below.",
+    "category_name": "The verdict as the reviewer saw it.",
+    "hard_outlier": "Whether that category makes the report a hard outlier.",
+    "corrected_label": "For a wrong label: the right one, or (no value).",
+    "reviewed_label": "The label that the reviewer saw.",
+    "decided_by": "one reviewer; agreement of all who gave an opinion; or a lead's adjudication.",
+    "reviewer": "Who gave it.",
+    "reviewed_at": "The time of the last verdict, in UTC.",
+    "answers": "Each reviewer's own answer.",
+    "position": "The event's place in the history, from 0.",
+    "time": "In UTC.",
+    "kind": "verdict, adjudication, skip or undo.",
+    "state": "stands, replaced, undone, or stale: the text or label has changed since.",
+    "previous_answer": "The answer that the event replaced or undid.",
+    "shown_prediction": "The label that was suggested on the page.",
+    "shown_reason": "The reason for queueing that was on the page.",
+    "shown_hint": "The category that was hinted at on the page.",
+    "shown_verdicts": "The ids of the verdicts that an adjudicator saw.",
+    "blind": "Whether the study was blind at the time.",
+    "listed_as": "flagged, control or unlisted, at the time.",
+    "text_hash": "Stands for the text that was shown.",
+    "event_id": "Unique to the event.",
+    "replaces": "The id of the decision that it revises.",
+    "undoes": "The id of the event that it takes back.",
+    "note": "What reviewers typed. It may identify a patient.",
+    "text": "The report, as it is now. A text too long for one cell goes on in the next columns.",
+}
+
+
+def codebook(study: Study, table: pd.DataFrame) -> pd.DataFrame:
+    categories = study.settings.review.all_categories()
+    rows = [
+        ("column", name, COLUMNS.get(name, "From the study's table.")) for name in table.columns
+    ]
+    for code, name in category_names(study).items():
+        meaning = categories[code].meaning if code in categories else "No longer offered."
+        rows.append(("category", code, f"{name}. {meaning}".strip()))
+    rows += [("task", name, task.description) for name, task in study.settings.tasks.items()]
+    if study.settings.data.synthetic:
+        rows.append(("data", "synthetic", "No real patient is behind any report."))
+    return pd.DataFrame(rows, columns=["kind", "name", "meaning"])

@@ -1,0 +1,59 @@
+"""Which reports a reviewer has asked to go through."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+from sufo_core.review.session import Review
+from sufo_core.study.reader import Study
+
+TO_DO, SKIPPED, JUDGED, CHANGED, QUEUE, ANY = STATUSES = (
+    *("to do", "skipped", "reviewed", "changed", "whole queue", "any report"),
+)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    status: str = TO_DO
+    model: str = ""  # that flagged the report
+    category: str = ""  # of the reviewer's own verdict
+    search: str = ""  # part of an id, or words that are all in the text
+
+
+def find(review: Review, wanted: Wanted) -> list[str]:
+    """Report ids: those of the queue in its order, then the rest."""
+    every = dict.fromkeys([*review.queue, *review.study.labels(review.task)])
+    found = {
+        TO_DO: review.unseen,
+        SKIPPED: [one for one in every if one in review.skipped],
+        JUDGED: [one for one in every if one in review.verdicts],
+        CHANGED: list(review.stale),
+        QUEUE: review.queue,
+        ANY: list(every),
+    }[wanted.status]
+    if wanted.model and not review.is_blind:
+        flagged = _flagged_by(review.study, review.task, wanted.model)
+        found = [one for one in found if one in flagged]
+    if wanted.category:
+        found = [
+            one for one in found if (e := review.earlier(one)) and e.category == wanted.category
+        ]
+    if search := wanted.search.strip():
+        matches = _matches(review.study, search)
+        found = sorted((one for one in found if one in matches), key=matches.__getitem__)
+    return found
+
+
+@lru_cache(maxsize=64)
+def _flagged_by(study: Study, task: str, model: str) -> set[str]:
+    runs = (run for run in study.only(task).runs(learned_only=True) if run.id.model == model)
+    return {one for run in runs for one in run.placed.query("status != 'inside'")["report_id"]}
+
+
+@lru_cache(maxsize=32)
+def _matches(study: Study, search: str) -> dict[str, int]:
+    """By report id: 0 for that very id, 1 for part of one, 2 for the text."""
+    texts, ids = study.reports["text"], study.reports.index
+    for word in search.split():
+        texts = texts[texts.str.contains(word, case=False, regex=False)]
+    in_id = ids[ids.str.contains(search, case=False, regex=False)]
+    return dict.fromkeys(texts.index, 2) | {one: int(len(one) != len(search)) for one in in_id}
