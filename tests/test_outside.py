@@ -11,6 +11,7 @@ import transformers as hf
 
 import sufo_core
 from sufo_core import SufoError
+from sufo_core.corpus.outside import output_order
 from sufo_core.study.reader import Study
 from sufo_core.training.outside import OutsideClassifier
 from sufo_core.training.pretrained import Pretrained
@@ -148,6 +149,23 @@ def test_a_head_that_pools_every_token_cannot_be_had_alone(tmp_path):
         getattr(hf, kind).from_pretrained(tmp_path), saved.tokenizer, [0, 1]
     )
     assert classifier.head(classifier.snapshot(saved.tokenize([("olive azure",)]))) is None
+
+
+def test_a_head_of_ones_own_cannot_be_had_alone(tmp_path):
+    saved = Pretrained("mine", make_model(tmp_path, kind="AutoModelForSequenceClassification"))
+    model = hf.AutoModelForSequenceClassification.from_pretrained(tmp_path)
+    classifier = OutsideClassifier(model, saved.tokenizer, [0, 1])
+    snapshot = classifier.snapshot(saved.tokenize([("olive azure",)]))
+    model.my_head = model._modules.pop("classifier")
+    assert classifier.head(snapshot) is None
+
+
+def test_outputs_are_matched_by_name_or_by_being_their_own_numbers():
+    assert output_order("mine", ["5", "2", "3.0", "4"], ["3", "4", "5"]) == [2, 3, 0]
+    assert output_order("mine", ["LABEL_0", "LABEL_1"], ["0", "1"]) == [0, 1]
+    for outputs in (["LABEL_0", "LABEL_1"], ["1", "1", "2"]):
+        with pytest.raises(SufoError, match="do not name the task's labels"):
+            output_order("mine", outputs, ["1", "2"])
 
 
 def test_what_is_not_that_models_fine_tuning_is_refused(tmp_path, tiny_model, elsewhere):

@@ -72,15 +72,19 @@ def _acting(shown: Review, action: Mapping[str, Any]) -> Review:
         raise SufoError("This page was opened under another name. Please look again.")
     if action["desk"] != shown.kind or (shown.kind == "adjudication" and not access.is_lead()):
         raise SufoError("Only a lead may adjudicate, on that page.")
-    study = current_study()
-    if study is shown.study and action["task"] == shown.task:
+    # As it was shown, even if a run has ended since: the event records what was on the page.
+    if action["task"] == shown.task:
         return shown
-    return type(shown)(study, action["task"], shown.reviewer)
+    return type(shown)(shown.study, action["task"], shown.reviewer)
 
 
 def _decide(review: Review, action: Mapping[str, Any]) -> None:
-    report_id = review.study.report_ids.get(action["report"], "")
-    if review.study.labels(review.task).get(report_id) != action["label"]:
+    now = current_study()
+    report_id = now.report_ids.get(action["report"], "")
+    if (
+        review.task not in now.settings.tasks
+        or now.labels(review.task).get(report_id) != action["label"]
+    ):
         raise SufoError("The study was rerun, and this report has changed. Please look again.")
     if action["kind"] == "skip":
         review.skip(report_id, note=action["note"], event_id=action["id"])

@@ -20,7 +20,11 @@ def needs_sign_in() -> bool:
     if st.secrets.load_if_toml_exists():
         return "auth" in st.secrets or "people" in st.secrets
     # Streamlit treats a file that it cannot parse as none.
-    return any(Path(path).exists() for path in st.get_option("secrets.files"))
+    return bool(_sign_in_files())
+
+
+def _sign_in_files() -> list[str]:
+    return [path for path in st.get_option("secrets.files") if Path(path).exists()]
 
 
 def sign_in() -> SignIn:
@@ -35,7 +39,7 @@ def require_safe_start() -> None:
         try:
             sign_in()
         except SufoError as error:
-            raise SystemExit(str(error)) from None
+            raise SystemExit(f"{error} See {', '.join(_sign_in_files())}") from None
     elif not is_loopback(st.get_option("server.address")):
         raise SystemExit(f"{REFUSAL} Leave server.address at 127.0.0.1.")
 

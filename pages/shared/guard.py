@@ -14,7 +14,7 @@ from pages.shared import access
 from sufo_core.access import is_loopback
 from sufo_core.errors import SufoError
 
-PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+PROXY_HEADERS = ("forwarded", "via", "x-forwarded-", "x-original-", "x-real-ip", "x-client-ip")
 # Streamlit serves these to whoever has the link. The pages check for themselves.
 FOR_LEADS = re.compile(r"(?<!/static)/media/|/_stcore/(upload_file|agent|metrics)")
 HEADERS = {
@@ -33,7 +33,7 @@ def is_direct_local_visit(scope: Scope) -> bool:
         and is_loopback(re.sub(r":\d+$", "", host).strip("[]"))
         # Left to Streamlit, a foreign origin makes it ask a public service for our address.
         and origin in (None, f"http://{host}")
-        and not any(name in headers for name in PROXY_HEADERS)
+        and not any(name.startswith(PROXY_HEADERS) for name in headers)
     )
 
 

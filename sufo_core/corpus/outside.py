@@ -50,16 +50,19 @@ def find_checkpoints(folder: Path) -> list[Checkpoint]:
 
 
 def output_order(model: str, outputs: Sequence[str], names: Sequence[str]) -> list[int]:
-    """For each of a task's labels, which of a head's named outputs stands for it."""
+    """For each of a task's labels, which of a head's named outputs stands for it.
+
+    Other outputs are passed over: a task leaves out its rare and its excluded labels.
+    """
     keys = [label_key(output) for output in outputs]
     wanted = [label_key(name) for name in names]
     if keys == [f"label_{index}" for index in range(len(keys))] and not set(wanted) <= set(keys):
         # Outputs that nobody named can only stand for labels that are their own numbers.
         keys = [str(index) for index in range(len(keys))]
-    if sorted(keys) != sorted(wanted):
+    if any(keys.count(key) != 1 for key in wanted):
         raise SufoError(
-            f"Model {model}: its outputs ({', '.join(outputs) or 'unnamed'}) are not the task's "
-            f"labels ({', '.join(names)}). Give `labels`: the label of each output, in order."
+            f"Model {model}: its outputs ({', '.join(outputs) or 'unnamed'}) do not name the "
+            f"task's labels ({', '.join(names)}). Give `labels`: the label of each output, in order."
         )
     return [keys.index(key) for key in wanted]
 

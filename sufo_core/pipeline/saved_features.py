@@ -67,10 +67,11 @@ class SavedFeaturesRun:
             raise self._problem(f"epochs needs {len(features)} rising numbers, from 0")
         logits = arrays.get("logits")
         if logits is not None:
-            shape = (len(features), len(ids), len(case.label_names))
-            if logits.shape != shape:
+            given = self._job.trained.labels
+            width = len(given) or max((len(case.label_names), *logits.shape[2:]))
+            if logits.shape != (shape := (len(features), len(ids), width)):
                 raise self._problem(f"logits has the shape {logits.shape}, and needs {shape}")
-            outputs = self._job.trained.labels or [f"LABEL_{index}" for index in range(shape[2])]
+            outputs = given or [f"LABEL_{index}" for index in range(width)]
             order = output_order(self._job.id.model, outputs, case.label_names)
             logits = logits[:, rows][..., order].astype(np.float32)
         return epochs.tolist(), features[:, :, rows].astype(np.float32, copy=False), logits

@@ -6,6 +6,7 @@ from typing import Literal
 from uuid import uuid4
 
 Kind = Literal["verdict", "adjudication", "skip", "undo"]
+Listing = Literal["flagged", "control", "unlisted"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Event:
     shown_hint: str | None = None
     shown_verdicts: str | None = None  # the ids of the events that an adjudicator saw
     blind: bool = False
-    listed_as: Literal["flagged", "control", "unlisted"] = "unlisted"
+    listed_as: Listing = "unlisted"
     category: str | None = None
     # As the category stood then: a study may later rename or drop one of its own.
     category_name: str | None = None

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sufo_core.corpus.categories import NO_VALUE, WRONG_LABEL
 from sufo_core.errors import SufoError
-from sufo_core.review.event import Event, Kind
+from sufo_core.review.event import Event, Kind, Listing
 from sufo_core.review.queue import CONTROL, reading_list
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import UNRESOLVED, finals, in_force, is_current, slot, standing
@@ -114,7 +114,6 @@ class Review:
             raise SufoError("That report is not part of this task.")
         if len(note) > MAX_NOTE_CHARACTERS:
             raise SufoError(f"A note holds at most {MAX_NOTE_CHARACTERS} characters.")
-        status = self.listed["status"].get(report_id)
         return Event(
             kind=kind,
             reviewer=self.reviewer,
@@ -126,13 +125,14 @@ class Review:
             shown_reason=self.reason(report_id),
             shown_verdicts=" ".join(other.event_id for other in self.others(report_id)) or None,
             blind=self.is_blind,
-            listed_as="unlisted"
-            if status is None
-            else "control"
-            if status == CONTROL
-            else "flagged",
+            listed_as=self._listed_as(report_id),
             note=note.strip().encode(errors="replace").decode(),
         )
+
+    def _listed_as(self, report_id: str) -> Listing:
+        if report_id not in self.listed.index:
+            return "unlisted"
+        return "control" if self.listed.at[report_id, "status"] == CONTROL else "flagged"
 
     def _save(self, event: Event, event_id: str | None) -> None:
         def replaces_what_was_seen(events: list[Event]) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from transformers import AutoModelForSequenceClassification
 from sufo_core.analysis.sparsity import Head
 from sufo_core.analysis.validation import Snapshot
 from sufo_core.corpus.outside import output_order
+from sufo_core.errors import SufoError
 from sufo_core.training.batches import Batcher, Tokens, passes
 from sufo_core.training.classifier import Advance, unwatched
 from sufo_core.training.pretrained import Encoder, Pretrained
@@ -35,7 +37,11 @@ HEADS: dict[str, Callable[[Any, Tensor], Tensor]] = {
 def label_order(encoder: Encoder, given: Sequence[str], names: Sequence[str]) -> list[int]:
     """Which of the head's outputs stands for each label; `given` overrides their own names."""
     named = [str(name) for _, name in sorted(encoder.config.id2label.items())]
-    return output_order(encoder.name, given if len(given) == len(named) else named, names)
+    if given and len(given) != len(named):
+        raise SufoError(
+            f"Model {encoder.name} has {len(named)} outputs, and `labels` names {len(given)}."
+        )
+    return output_order(encoder.name, given or named, names)
 
 
 def load_classifier(checkpoint: Pretrained, device: str) -> Any:
@@ -87,5 +93,8 @@ class OutsideClassifier:
             return np.asarray(through(parts, states)[:, self._order].float().cpu())
 
         tolerance = 0.02 * np.abs(snapshot.logits).max()  # Mixed precision rounds coarsely.
-        agrees = np.allclose(head(snapshot.features[-1]), snapshot.logits, rtol=0, atol=tolerance)
-        return head if agrees else None
+        # A subclass or a wrapper may have other parts than its architecture's.
+        with suppress(AttributeError, RuntimeError, TypeError, ValueError, IndexError):
+            if np.allclose(head(snapshot.features[-1]), snapshot.logits, rtol=0, atol=tolerance):
+                return head
+        return None

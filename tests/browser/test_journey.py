@@ -107,6 +107,8 @@ def test_every_page_opens_before_the_first_run_and_follows_the_study(page, serve
     for title in RESEARCH_PAGES:
         visit(page, title)
         expect(page.get_by_text("No run has results yet")).to_be_visible()
+    visit(page, "Team")
+    expect(page.get_by_text("Nobody has reviewed")).to_be_visible()
     visit(page, "Export")
     expect(page.get_by_text("0 rows")).to_be_visible()
     visit(page, "Review")

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import time
@@ -205,6 +206,19 @@ def test_the_whole_review_works_by_keyboard(new_page, server, study, theme):
     expect(page.locator(".desk-status")).to_contain_text("Inconsistent")
     answers = [(first, None), (third, "boundary"), ("0100", "clear"), (third, "inconsistent")]
     assert [event[1:] for event in stored(study)] == answers
+
+
+def test_the_history_holds_what_was_on_the_page_though_the_study_has_moved_on(page, server, study):
+    review = Review(study, "colour", "Tester")
+    start(page, server, "Tester")
+    shutil.rmtree(study.runs("colour")[0].folder)
+    page.keyboard.press("0")
+    expect(page.locator(".desk-status")).to_contain_text("Saved")
+    (event,) = VerdictStore(study.folder).events()
+    assert (event.listed_as, event.shown_prediction) == (
+        "flagged",
+        review.suggestion(review.unseen[0]),
+    )
 
 
 def test_a_lead_sees_the_agreement_and_adjudicates(page, server, study):
