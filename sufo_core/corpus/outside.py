@@ -62,7 +62,7 @@ def output_order(model: str, outputs: Sequence[str], names: Sequence[str]) -> li
     if any(keys.count(key) != 1 for key in wanted):
         raise SufoError(
             f"Model {model}: its outputs ({', '.join(outputs) or 'unnamed'}) do not name the "
-            f"task's labels ({', '.join(names)}). Give `labels`: the label of each output, in order."
+            f"task's labels ({', '.join(names)}). Give `labels`: each output's label, in order."
         )
     return [keys.index(key) for key in wanted]
 
