@@ -59,7 +59,7 @@ def test_run_shows_progress_and_scores_but_no_report(project, capsys):
         ("check reports.csv", "not valid TOML"),
         ("show . scores", "not a study folder"),
         ("show study score", "Did you mean 'scores'"),
-        ("export study --out table.pdf", "end its name in .csv"),
+        ("export study --out table.pdf", "end its name in one of .xlsx, .csv"),
         ("export study --out absent/table.csv", "folder does not exist"),
         ("fetch tcga", "There are: tcga-prad"),
         ("app absent", "not a study folder"),

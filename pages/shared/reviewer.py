@@ -20,6 +20,7 @@ def known_name() -> str:
 def offer_change() -> None:
     if not access.needs_sign_in() and st.button("Change name", type="tertiary"):
         st.session_state["reviewer"] = ""
+        st.query_params.clear()  # The next person starts on their own queue.
         st.rerun()
 
 

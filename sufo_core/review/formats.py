@@ -80,6 +80,6 @@ FORMATS = {
 def write_export(study: Study, table: pd.DataFrame, path: Path) -> None:
     kind = FORMATS.get(path.suffix.lower())
     if kind is None:
-        raise SufoError(f"Cannot write {path.name}: end its name in {', '.join(FORMATS)}.")
+        raise SufoError(f"Cannot write {path.name}: end its name in one of {', '.join(FORMATS)}.")
     require_writable(path, "export", kind.is_earlier_export)
     write_atomically(path, kind.write(study, table))
