@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,8 @@ class Encoder:
         """The same architecture, with seeded random weights."""
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            encoder = AutoModel.from_config(self.config, dtype=torch.float32)
+            # A copy, since the configuration may be that of someone's model in training.
+            encoder = AutoModel.from_config(deepcopy(self.config), dtype=torch.float32)
         return Features(encoder, self.tokenizer).to(device)
 
     def _encode(self, texts: Sequence[Text], **options: Any) -> list[Tokens]:
