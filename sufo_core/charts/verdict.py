@@ -21,7 +21,7 @@ def verdict(study: Study) -> str:
     ranking = comparison.ranking(main).dropna(subset="macro_f1")
     models = ranking[~ranking["model"].isin(BASELINES)]
     if models.empty:
-        return "No model has been tested on every whole task, so each row stands on its own."
+        return "No model has been tested on every whole task, so there is no overall verdict."
     leader, score = ranking.iloc[0][["model", "macro_f1"]]
     opening = f"{leader} has the highest mean macro-F1, {score:.3f}."
     unbeaten = ranking.loc[ranking["tasks_behind"] == 0, "model"].tolist()
