@@ -1,20 +1,22 @@
 """Supervised probing: how well a linear classifier reads the labels from frozen features."""
 
+import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 from scipy.optimize import minimize
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from sufo_core.analysis.scores import accuracy, confusion, macro_f1
 
 PENALTIES = (10.0, 1.0, 0.1, 0.01, 0.001)
 COLUMNS = ["layer", "penalty", "macro_f1", "accuracy"]
 TYPICAL_CURVATURE = 0.03  # Of the loss. A guess that sets the speed, not the answer.
+MAX_THREADS = 8
 ABSENT = -1e4  # The logit of a label that no training report carries.
 
 
@@ -32,11 +34,15 @@ def probe_layers(
 ) -> pd.DataFrame:
     """Test scores of a probe on each layer of (layers, reports, width)."""
     test = splits == "test"
-    rows = []
-    for layer, own in enumerate(features, start=1):
-        penalty, head = fit_probe(own, labels, splits, n_labels)
-        counts = confusion(labels[test], head(own[test]).argmax(axis=1), n_labels)
-        rows.append((layer, penalty, float(macro_f1(counts)), float(accuracy(counts))))
+
+    def score(layer: int) -> tuple[int, float, float, float]:
+        penalty, head = fit_probe(features[layer], labels, splits, n_labels)
+        counts = confusion(labels[test], head(features[layer, test]).argmax(axis=1), n_labels)
+        return layer + 1, penalty, float(macro_f1(counts)), float(accuracy(counts))
+
+    # One layer's products are too thin to share between threads, so each takes its own layers.
+    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
+        rows = list(pool.map(score, range(len(features))))
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
@@ -97,12 +103,6 @@ def _principal_axes(centred: np.ndarray) -> np.ndarray:
     return np.asarray(exact.T @ (vectors[:, kept] / np.sqrt(values[kept])), dtype=np.float32)
 
 
-@cache
-def _threads() -> ThreadpoolController:
-    """Finding the libraries takes longer than a small fit."""
-    return ThreadpoolController()
-
-
 def _solve(
     coordinates: np.ndarray,
     targets: np.ndarray,
@@ -128,13 +128,11 @@ def _solve(
         )
         return float(loss), (slope * scale).ravel()
 
-    # The products are too thin to share between threads.
-    with _threads().limit(limits=1):
-        found = minimize(
-            loss_and_slope,
-            (start / scale).ravel(),
-            jac=True,
-            method="L-BFGS-B",
-            options={"gtol": 1e-4, "ftol": 0, "maxiter": 500},
-        )
+    found = minimize(
+        loss_and_slope,
+        (start / scale).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"gtol": 1e-4, "ftol": 0, "maxiter": 500},
+    )
     return np.asarray(found.x.reshape(start.shape) * scale)
