@@ -95,7 +95,7 @@ def logistic_path(
 def _principal_axes(centred: np.ndarray) -> np.ndarray:
     """Orthonormal columns that span the rows."""
     if len(centred) >= centred.shape[1]:
-        return eigh(centred.T @ centred, driver="evd", check_finite=False)[1]
+        return np.asarray(eigh(centred.T @ centred, driver="evd", check_finite=False)[1])
     # Dividing by small eigenvalues takes double precision.
     exact = centred.astype(np.float64)
     values, vectors = eigh(exact @ exact.T, driver="evd", check_finite=False)
