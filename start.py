@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 TESTED_TORCH = "torch==2.13.0"
-EXTRAS = {"run": "[train]", "test": "[train,dev]"}
+EXTRAS = {"run": "[train]", "test": "[train,cluster,dev]"}
 
 
 def call(*command: str | Path) -> None:

@@ -8,8 +8,10 @@ from sufo_core.errors import SufoError
 if TYPE_CHECKING:
     from sufo_core.api import (
         check,
+        correct,
         export,
         fetch,
+        init,
         report,
         restore,
         run,
@@ -21,8 +23,10 @@ if TYPE_CHECKING:
 __all__ = [
     "SufoError",
     "check",
+    "correct",
     "export",
     "fetch",
+    "init",
     "report",
     "restore",
     "run",

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from sufo_core.catalogue import TABLES
+from sufo_core.catalogue import TABLES, tables_of
 from sufo_core.corpus.checks import Check, check_corpus
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.corpus.study_file import changed_analysis
@@ -22,29 +22,59 @@ from sufo_core.study.tables import trace
 Location = str | PathLike[str]
 
 
+def init(
+    table: Location,
+    out: Location | None = None,
+    *,
+    text: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    scores: Sequence[str] = (),
+    id: str | None = None,
+    group: str | None = None,
+    sheet: str | None = None,
+    models: Sequence[str] = (),
+    minutes: float = 30,
+) -> Path:
+    """Write a study file for a table, and return it. Columns that are not named are guessed."""
+    from sufo_core.corpus.draft import Columns, write_draft
+
+    path = Path(table)
+    given = Columns(_several(text), _several(labels), _several(scores), id, group)
+    study_file = path.with_suffix(".toml") if out is None else Path(out)
+    write_draft(study_file, path, given, sheet=sheet, models=_several(models), minutes=minutes)
+    return study_file
+
+
 def check(study_file: Location) -> Check:
     """Read and check a study's data, without training."""
     return check_corpus(read_corpus(Path(study_file)))
 
 
 def run(
-    study_file: Location, out: Location, *, device: str = "auto", progress: bool = True
+    study_file: Location,
+    out: Location,
+    *,
+    device: str = "auto",
+    progress: bool = True,
+    scheduler: str | None = None,
+    all_gpus: bool = False,
+    trust_model_code: bool = False,
 ) -> Path:
     """Train and analyse whatever the study folder `out` still lacks, and return the folder."""
+    from sufo_core.pipeline.options import Options
     from sufo_core.pipeline.run import run_study
 
     corpus = read_corpus(Path(study_file))
     checked = check_corpus(corpus)
     if progress:
         print(checked, end="\n\n", file=sys.stderr)
-    run_study(corpus, Path(out), device=device, progress=progress)
+    run_study(corpus, Path(out), Options(device, progress, scheduler, all_gpus, trust_model_code))
     return Path(out)
 
 
 def tables(folder: Location) -> list[str]:
     """The names of a study's result tables."""
-    Study(Path(folder))
-    return list(TABLES)
+    return tables_of(Study(Path(folder)))
 
 
 def show(
@@ -124,11 +154,21 @@ def export(
     It is also written to `out`, if given: a .csv, .xlsx, .parquet or .jsonl file.
     """
     study = Study(Path(folder))
-    wanted = (columns,) if isinstance(columns, str) else tuple(columns)
-    table = export_table(study, Contents(history, text, notes, wanted))
+    table = export_table(study, Contents(history, text, notes, _several(columns)))
     if out is not None:
         write_export(study, table, Path(out))
     return table
+
+
+def correct(study_file: Location, folder: Location, out: Location) -> Path:
+    """Start the new folder `out` on the table as the review of `folder` has corrected it.
+
+    Returns its study file, to be run with `out`/study as its folder.
+    """
+    from sufo_core.review.correction import write_corrected_study
+
+    corpus = read_corpus(Path(study_file), every_column=True)
+    return write_corrected_study(corpus, Study(Path(folder)), Path(out))
 
 
 def restore(folder: Location, backup: Location | None = None) -> int:
@@ -142,3 +182,7 @@ def fetch(name: str, out: Location | None = None) -> Path:
     from sufo_core.corpus.datasets import write_dataset
 
     return write_dataset(name, Path(name if out is None else out))
+
+
+def _several(names: Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from sufo_core.review import agreement, queue, summary
-from sufo_core.study import comparison, flags, tables
+from sufo_core.review import agreement, before_after, errors, summary
+from sufo_core.study import comparison, evidence, flags, queue, similarity, tables
 from sufo_core.study.reader import Study
 
 TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
@@ -35,6 +35,7 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
         tables.outliers,
         flags.flags,
         flags.overlap,
+        evidence.evidence,
         queue.queue,
         summary.verdicts,
         summary.final_verdicts,
@@ -44,9 +45,33 @@ TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {
         agreement.agreement,
         agreement.controls,
         summary.hard_outliers,
+        before_after.before_after,
+        similarity.similarity,
+        similarity.model_correlation,
+        similarity.pair_predictions,
+        similarity.surface_features,
+        similarity.decoding,
+        similarity.best_decoding,
+        similarity.least_depth,
+        similarity.gold_rsa,
+        similarity.reweighted_rsa,
+        similarity.rsa_weights,
+        similarity.best_rsa,
+        errors.error_counts,
         tables.left_out,
         tables.splits,
         tables.passages,
         tables.runs,
     )
 }
+
+# By the module that makes them, the tables that only one kind of task fills.
+FOR_SCORES = {similarity.__name__, errors.__name__}
+FOR_LABELS = {module.__name__ for module in (comparison, flags, evidence, before_after)}
+
+
+def tables_of(study: Study) -> list[str]:
+    """The names of those that apply to it."""
+    kinds = set(map(study.is_scored, study.settings.tasks))
+    idle = (set() if True in kinds else FOR_SCORES) | (set() if False in kinds else FOR_LABELS)
+    return [name for name, table in TABLES.items() if table.__module__ not in idle]

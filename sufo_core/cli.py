@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import sufo_core
 from sufo_core.errors import SufoError
@@ -50,6 +51,31 @@ def _parser() -> ArgumentParser:
     app.add_argument("--sign-in", type=Path, metavar="FILE.toml", help="serve a team")
     app.add_argument("--address", help="where to listen; beyond this computer needs --sign-in")
     app.add_argument("--lead", action="store_true", help="show every page of a blind study")
+    app.add_argument("--studies", type=Path, metavar="DIR", help="where new studies are kept")
+    app.add_argument("--pairs", action="store_true", help="open the example of sentence pairs")
+
+    init = command("init", _init, "write a study file for a table, guessing what is not given")
+    init.add_argument("table", metavar="TABLE")
+    init.add_argument("--out", metavar="STUDY.toml", help="default: beside the table")
+    for option, plural, what in (
+        ("text", "text", "the reports' column, or a pair's two"),
+        ("label", "labels", "columns of classes to predict"),
+        ("score", "scores", "columns of similarity scores to predict"),
+        ("model", "models", "hub names or folders"),
+    ):
+        init.add_argument(
+            f"--{option}",
+            dest=plural,
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="NAME",
+            help=what,
+        )
+    init.add_argument("--id", metavar="NAME", help="the column of report ids")
+    init.add_argument("--group", metavar="NAME", help="the column that names the patient")
+    init.add_argument("--sheet", metavar="NAME", help="default: a workbook's longest")
+    init.add_argument("--minutes", type=float, default=30, help="the time budget; default: 30")
 
     check = command("check", _check, "read and check a study's data, without training")
     check.add_argument("study_file", metavar="STUDY.toml")
@@ -59,6 +85,10 @@ def _parser() -> ArgumentParser:
     run.add_argument("study_file", metavar="STUDY.toml")
     run.add_argument("--out", required=True, metavar="DIR", help="the study folder")
     run.add_argument("--device", default="auto", choices=["auto", "cuda", "mps", "cpu"])
+    spread = run.add_mutually_exclusive_group()
+    spread.add_argument("--scheduler", metavar="ADDRESS", help="spread runs over a Dask cluster")
+    spread.add_argument("--all-gpus", action="store_true", help="a run on each of this computer's")
+    run.add_argument("--trust-model-code", action="store_true", help="run a model's own code")
 
     show = command("show", _show, "print a result table as CSV, or list the tables")
     show.add_argument("folder", metavar="DIR")
@@ -82,21 +112,39 @@ def _parser() -> ArgumentParser:
     export.add_argument("--text", action="store_true", help="include the reports' text")
     export.add_argument("--notes", action="store_true", help="include the reviewers' notes")
 
+    correct = command("correct", _correct, "start a new study on the labels that review corrected")
+    correct.add_argument("study_file", metavar="STUDY.toml")
+    correct.add_argument("folder", metavar="DIR", help="its study folder, with the verdicts")
+    correct.add_argument("--out", required=True, metavar="NEW", help="a new folder")
+
     restore = command("restore", _restore, "bring back verdicts from the backups")
     restore.add_argument("folder", metavar="DIR")
     restore.add_argument("backup", nargs="?", metavar="FILE", help="default: the study's own")
 
     fetch = command("fetch", _fetch, "get a data set and write its study file")
-    fetch.add_argument("name", metavar="NAME", help="tcga-prad or synthetic-prostate")
+    fetch.add_argument(
+        "name", metavar="NAME", help="tcga-prad, synthetic-prostate, synthetic-pairs"
+    )
     fetch.add_argument("--out", metavar="DIR", help="default: a folder called NAME")
     return parser
 
 
 def _app(arguments: Namespace) -> None:
-    from sufo_core.launch import serve
+    from sufo_core.launch import example_study, serve
 
-    options = {name: getattr(arguments, name) for name in ("port", "address", "sign_in", "lead")}
-    serve(arguments.folder, open_browser=not arguments.no_browser, **options)
+    folder = arguments.folder or example_study("example-pairs" if arguments.pairs else "example")
+    options = _options(arguments, "port", "address", "sign_in", "studies", "lead")
+    serve(folder, open_browser=not arguments.no_browser, **options)
+
+
+def _init(arguments: Namespace) -> None:
+    columns = _options(arguments, "text", "labels", "scores", "id", "group", "sheet")
+    training = _options(arguments, "models", "minutes")
+    study_file = sufo_core.init(arguments.table, arguments.out, **columns, **training)
+    print(
+        f"Wrote {study_file}:\n\n{study_file.read_text('utf-8')}\n{sufo_core.check(study_file)}\n"
+    )
+    _say_how_to_train(study_file, study_file.with_name(f"{study_file.stem}-study"))
 
 
 def _check(arguments: Namespace) -> None:
@@ -105,17 +153,21 @@ def _check(arguments: Namespace) -> None:
 
 
 def _run(arguments: Namespace) -> None:
-    folder = sufo_core.run(arguments.study_file, arguments.out, device=arguments.device)
+    options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code")
+    folder = sufo_core.run(arguments.study_file, arguments.out, **options)
     summary = sufo_core.show(folder, "summary")
     if len(summary):
         columns = ["task", "model", "macro_f1", "ci_low", "ci_high", "accuracy", "standing"]
         if set(summary["variant"]) != {"main"}:
             columns.insert(1, "variant")
-        print(summary[columns].to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+        _print_scores(summary[columns])
+    for name in ("similarity", "before_after"):
+        if len(table := sufo_core.show(folder, name)):
+            _print_scores(table)
     statuses = sufo_core.show(folder, "runs")["status"]
     if failed := (statuses != "done").sum():
         print(
-            f"\n{failed} of {len(statuses)} runs diverged or predict one label only, so their "
+            f"\n{failed} of {len(statuses)} runs diverged or give one answer only, so their "
             "outliers are not queued. Try another learning_rate, or more epochs."
         )
     print(f"\nThe study is up to date. Open it with: sufo app {folder}")
@@ -127,7 +179,7 @@ def _show(arguments: Namespace) -> None:
     if arguments.table is None:
         print("\n".join(sufo_core.tables(arguments.folder)))
     else:
-        options = {name: getattr(arguments, name) for name in ("rectangles", "fence", "report")}
+        options = _options(arguments, "rectangles", "fence", "report")
         table = sufo_core.show(arguments.folder, arguments.table, **options)
         sys.stdout.buffer.write(to_csv(table).encode())
 
@@ -137,10 +189,16 @@ def _report(arguments: Namespace) -> None:
 
 
 def _export(arguments: Namespace) -> None:
-    options = {name: getattr(arguments, name) for name in ("history", "text", "notes", "columns")}
+    options = _options(arguments, "history", "text", "notes", "columns")
     table = sufo_core.export(arguments.folder, arguments.out, **options)
     judged = (table["category"] != "").sum()
     print(f"Wrote {len(table)} rows, {judged} with a verdict, to {arguments.out}")
+
+
+def _correct(arguments: Namespace) -> None:
+    study_file = sufo_core.correct(arguments.study_file, arguments.folder, arguments.out)
+    print(f"Wrote the corrected table and its study file to {arguments.out}.")
+    _say_how_to_train(study_file, study_file.with_name("study"))
 
 
 def _restore(arguments: Namespace) -> None:
@@ -149,4 +207,17 @@ def _restore(arguments: Namespace) -> None:
 
 def _fetch(arguments: Namespace) -> None:
     study_file = sufo_core.fetch(arguments.name, arguments.out)
-    print(f"Train on it with: sufo run {study_file} --out {study_file.parent / 'study'}")
+    _say_how_to_train(study_file, study_file.with_name("study"))
+
+
+def _options(arguments: Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in names}
+
+
+def _print_scores(table: Any) -> None:
+    print(table.to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+
+
+def _say_how_to_train(study_file: Path, folder: Path) -> None:
+    words = ["sufo", "run", str(study_file), "--out", str(folder)]
+    print("Train on it with:", *(f'"{word}"' if " " in word else word for word in words))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 
@@ -13,6 +14,14 @@ def digest(*parts: object) -> str:
 def text_hash(*texts: str) -> str:
     """Of a text or a pair. Ignores white space, which spreadsheets and editors rewrite."""
     return digest(*(" ".join(text.split()) for text in texts))
+
+
+def texts_hash(texts: Iterable[str]) -> str:
+    """Of many texts, exactly as they are. Several times as fast as `digest`."""
+    running = hashlib.sha256()
+    for text in texts:
+        running.update(text.encode() + b"\xff")  # which UTF-8 never holds
+    return running.hexdigest()
 
 
 def file_hash(path: Path) -> str:

@@ -16,6 +16,7 @@ from sufo_core.hashing import digest
 from sufo_core.study.format import CACHE, MANIFEST, read_manifest
 
 STUDY_VARIABLE = "SUFO_STUDY"
+STUDIES_VARIABLE = "SUFO_STUDIES"
 LEAD_VARIABLE = "SUFO_LEAD"
 
 
@@ -26,13 +27,21 @@ def dashboard_folder() -> Path:
     return root if is_checkout else root / "sufo_dashboard"
 
 
+def default_studies() -> Path:
+    return user_data_path("sufo", appauthor=False) / "studies"
+
+
 def served_study() -> Path:
-    """The study that the environment names, else a lasting copy of the example."""
-    if named := os.environ.get(STUDY_VARIABLE):
-        return Path(named)
-    example = dashboard_folder() / "data" / "example"
+    """The study that the environment names, else the example."""
+    named = os.environ.get(STUDY_VARIABLE)
+    return Path(named) if named else example_study("example")
+
+
+def example_study(name: str) -> Path:
+    """A lasting copy of a bundled study."""
+    example = dashboard_folder() / "data" / name
     version = digest((example / MANIFEST).read_text("utf-8"))
-    copy = user_data_path("sufo", appauthor=False) / f"example-{version}"
+    copy = user_data_path("sufo", appauthor=False) / f"{name}-{version}"
     if not copy.exists():
         with new_folder(copy) as partial:
             shutil.copytree(
@@ -42,18 +51,20 @@ def served_study() -> Path:
 
 
 def serve(
-    folder: Path | None,
+    study: Path,
     *,
     port: int | None,
     address: str | None,
     sign_in: Path | None,
+    studies: Path | None,
     lead: bool,
     open_browser: bool,
 ) -> None:
-    study = folder or served_study()
     read_manifest(study)
     os.environ[STUDY_VARIABLE] = str(study.resolve())
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(dashboard_folder() / "app.py")]
+    if studies is not None:
+        os.environ[STUDIES_VARIABLE] = str(studies.resolve())
     if lead:
         os.environ[LEAD_VARIABLE] = "1"
     if sign_in is not None:

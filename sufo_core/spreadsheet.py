@@ -61,10 +61,17 @@ def is_our_workbook(path: Path) -> bool:
         return archive.comment == ZIP_COMMENT
 
 
+def unguarded(cell: str) -> str:
+    """A CSV cell without the apostrophe that kept it from being a formula."""
+    return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell
+
+
+def _needs_guard(cell: str) -> bool:
+    return bool(FORMULA.match(cell)) and not HARMLESS.fullmatch(cell)
+
+
 def _as_text(cell: Any) -> Any:
-    if isinstance(cell, str) and FORMULA.match(cell) and not HARMLESS.fullmatch(cell):
-        return f"'{cell}"
-    return cell
+    return f"'{cell}" if isinstance(cell, str) and _needs_guard(cell) else cell
 
 
 def _fill(sheet: Any, table: pd.DataFrame, looks: Mapping[str, Any]) -> None:

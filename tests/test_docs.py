@@ -9,7 +9,7 @@ import pytest
 
 import sufo_core
 from sufo_core import arrays
-from sufo_core.corpus import study_file
+from sufo_core.corpus import settings
 
 ROOT = Path(__file__).parent.parent
 
@@ -62,7 +62,7 @@ def test_every_setting_and_table_is_documented():
         "Reviewing",
         "OwnCategory",
     ]
-    for key in (key for name in sections for key in getattr(study_file, name).model_fields):
+    for key in (key for name in sections for key in getattr(settings, name).model_fields):
         assert f"`{key}" in manual("docs/study-file.md")
     for table in sufo_core.tables(ROOT / "data" / "example"):
         assert f"| `{table}` |" in manual("docs/commands.md")

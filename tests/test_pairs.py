@@ -95,7 +95,7 @@ def test_the_texts_of_a_pair_reach_the_model_as_two_segments(tiny_model):
 @given(st.integers(1, 14), st.integers(1, 14))
 def test_a_long_text_never_crowds_out_the_other_of_its_pair(first, second):
     text = "a " * first + "\n\n" + "b " * second
-    (spans,) = choose_passages([text], [], [WORDS], [2 * first + 2])
+    (spans,) = choose_passages([text], [[]], [WORDS], [2 * first + 2])
     one, other = (part.split() for part in model_input(text, spans, 2 * first + 2))
     assert (set(one), set(other)) == ({"a"}, {"b"})
     assert len(one) + len(other) == min(10, first + second)

@@ -2,11 +2,13 @@ import html
 import re
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sufo_core.corpus.passages import Budget, choose_passages, find_hits, model_input
-from sufo_core.figures.report import marked_report
+from sufo_core.corpus.focus import Focus, find_hits, shared_words
+from sufo_core.corpus.passages import Budget, choose_passages, model_input
+from sufo_core.figures.report import Marks, marked_report
 
 PADDING = " lorem ipsum dolor" * 30 + " "
 texts = st.lists(
@@ -21,7 +23,9 @@ def by_word(tokens):
 
 
 def read(text, focus, tokens):
-    return model_input(text, choose_passages([text], focus, [by_word(tokens)])[0])[0]
+    return model_input(
+        text, choose_passages([text], [Focus(tuple(focus)).hits(text)], [by_word(tokens)])[0]
+    )[0]
 
 
 def test_a_report_that_fits_is_read_whole():
@@ -50,6 +54,26 @@ def test_terms_are_literal_and_cross_line_breaks():
     ]
 
 
+@pytest.mark.parametrize(
+    "slip", ["Serninal", "semi nal", "SEMNAL", "sem1nal", "eminal", "semi-nal"]
+)
+def test_a_term_is_found_through_a_slip_of_the_scanner(slip):
+    assert f"{slip} vesicle" in read(f"{PADDING}Left {slip} vesicle{PADDING}", ["seminal"], 30)
+
+
+def test_slips_come_after_true_hits_and_spare_short_terms_and_numbers():
+    assert Focus(("seminal",)).hits("semnal, seminal, terminal") == [(8, 15), (0, 6)]
+    assert Focus(("ileum", "grade 3")).hits("ilium, grade 4") == []
+
+
+def test_learned_terms_are_whole_words():
+    assert Focus(("no", "+"), learned=True).hits("nodes: no, 3+4") == [(7, 9), (12, 13)]
+
+
+def test_a_pair_shares_words_in_any_letter_case():
+    assert shared_words("Take it, it\n\ntake more", 13) == [(0, 4), (13, 17)]
+
+
 def test_text_without_spaces_is_still_read_at_its_hit():
     assert "腫瘍" in read("正常" * 900 + "腫瘍" + "正常" * 900, ["腫瘍"], 8)
 
@@ -57,7 +81,9 @@ def test_text_without_spaces_is_still_read_at_its_hit():
 @given(texts, st.integers(1, 60), st.integers(24, 300))
 def test_passages_are_ordered_and_within_every_budget(text, words, letters):
     by_letter = Budget(letters, lambda words: list(map(len, words)))
-    (spans,) = choose_passages([text], ["grade", "4+3"], [by_word(words), by_letter])
+    (spans,) = choose_passages(
+        [text], [Focus(("grade", "4+3")).hits(text)], [by_word(words), by_letter]
+    )
     edges = [edge for span in spans for edge in span]
     assert spans
     assert all(first < second for first, second in pairwise([-1, *edges, len(text) + 1]))
@@ -68,8 +94,9 @@ def test_passages_are_ordered_and_within_every_budget(text, words, letters):
 
 @given(texts)
 def test_the_marked_report_is_the_report_with_each_hit_and_passage_marked(text):
-    (spans,) = choose_passages([text], ["grade"], [by_word(20)])
-    marked = marked_report(text, ["grade"], spans)
+    hits = Focus(("grade",)).hits(text)
+    (spans,) = choose_passages([text], [hits], [by_word(20)])
+    marked = marked_report(text, Marks(hits, spans))
 
     def inside(pattern):
         parts = "".join(re.findall(pattern, marked))

@@ -3,19 +3,24 @@ import re
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForMaskedLM
+from safetensors.torch import load
+from transformers import AutoModelForMaskedLM, get_linear_schedule_with_warmup
 
 from sufo_core import SufoError
 from sufo_core.analysis import validation
+from sufo_core.corpus.focus import Focus
 from sufo_core.corpus.passages import choose_passages, model_input
-from sufo_core.corpus.study_file import Training
-from sufo_core.training import finetune
+from sufo_core.corpus.settings import Training
+from sufo_core.training import finetune, steps
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
+from sufo_core.training.dropout import ThriftyDropout
 from sufo_core.training.finetune import Examples, FineTuning
 from sufo_core.training.masked import masked_log_probabilities
-from sufo_core.training.optimizer import make_optimizer
+from sufo_core.training.optimizer import follow_schedule, make_optimizer
+from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
+from sufo_core.training.saliency import token_saliency
 from tests.support import ARCHITECTURES, edit, make_model, make_rows
 
 TEXTS = [("shade : olive .",), ("the sample was cut and stained with care",), ("azure",)]
@@ -48,7 +53,7 @@ def test_features_are_those_of_the_stock_forward_pass(tmp_path, model_type):
     features = model.extract(tokens, ignore)
     assert features.shape == (3, 3, 32)
     for row, report in enumerate(tokens):
-        alone = {key: torch.tensor([ids]) for key, ids in report.items()}
+        alone = {key: torch.tensor(ids).long()[None] for key, ids in report.items()}
         states = model.encoder(**alone, output_hidden_states=True).hidden_states
         expected = torch.stack(states[1:])[:, 0, -1 if model_type == "xlnet" else 0].detach()
         np.testing.assert_allclose(features[:, row], expected, atol=1e-5)
@@ -60,15 +65,92 @@ def test_the_fast_path_has_the_stock_gradients(tiny_model):
     weights = [weight for name, weight in model.named_parameters() if "pooler" not in name]
     gradients = []
     for model.use_fast_path in (True, False):
-        loss = model(pretrained.tokenize(TEXTS)).square().sum()
+        loss = model(model.batcher.pad(pretrained.tokenize(TEXTS), model.device)).square().sum()
         gradients.append(torch.autograd.grad(loss, weights))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
-def test_the_kept_embedding_gradient_trains_as_a_fresh_one_does(tiny_model, monkeypatch):
-    fast = tuning(tiny_model).train_epoch()
-    monkeypatch.setattr(finetune, "_reuse_embedding_gradient", ignore)
-    np.testing.assert_allclose(fast.logits, tuning(tiny_model).train_epoch().logits, atol=1e-3)
+@pytest.mark.parametrize("model_type", ["bert", "roberta", "xlnet"])
+def test_training_only_the_used_words_changes_nothing(tmp_path, monkeypatch, model_type):
+    folder = make_model(tmp_path, model_type)
+    narrow = tuning(folder, weight_decay=0)
+    logits = narrow.train_epoch().logits
+    assert len(narrow.model.encoder.get_input_embeddings().weight) < 10
+    monkeypatch.setattr(finetune, "narrow_vocabulary", lambda *_: None)
+    whole = tuning(folder, weight_decay=0)
+    np.testing.assert_allclose(logits, whole.train_epoch().logits, atol=1e-3)
+    torch.testing.assert_close(load(narrow.weights()), load(whole.weights()), atol=2e-3, rtol=0)
+
+
+def test_the_schedule_is_that_of_transformers(tiny_model):
+    _, model = classifier(tiny_model)
+    ours, theirs = (make_optimizer(model, model.encoder, Training()) for _ in range(2))
+    schedule = get_linear_schedule_with_warmup(theirs, 4, 20)
+    for step in range(20):
+        follow_schedule(ours, step, 20, 0.2)
+        assert [group["lr"] for group in ours.param_groups] == pytest.approx(schedule.get_last_lr())
+        theirs.step(), schedule.step()
+
+
+def test_thrifty_dropout_drops_its_share_independently_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropout, ones = ThriftyDropout(0.1), torch.ones(200_001)
+    kept = dropout(ones)
+    assert kept.mean().item() == pytest.approx(1, abs=0.003)
+    by_place = (kept[1:] == 0).view(-1, 4).float()
+    np.testing.assert_allclose(by_place.mean(dim=0), 0.1, atol=0.005)
+    np.testing.assert_allclose(np.corrcoef(by_place.T), np.eye(4), atol=0.02)
+    assert dropout.eval()(ones) is ones
+
+
+def test_a_batch_too_large_for_memory_is_taken_in_pieces_to_the_same_end(tmp_path, monkeypatch):
+    folder = make_model(tmp_path, hidden_dropout_prob=0.0)
+    expected, add = tuning(folder).train_epoch().logits, steps.Steps._add_gradient
+
+    def within_three(self, batch):
+        loss = add(self, batch)
+        if len(batch["truth"]) > 3:
+            raise torch.OutOfMemoryError
+        return loss
+
+    monkeypatch.setattr(steps.Steps, "_add_gradient", within_three)
+    cramped = tuning(folder)
+    np.testing.assert_allclose(cramped.train_epoch().logits, expected, atol=1e-3)
+    assert cramped._steps.at_once == 2
+
+
+@pytest.mark.parametrize("model_type", ARCHITECTURES)
+def test_each_sentence_of_a_pair_is_pooled_over_its_own_tokens(tmp_path, model_type):
+    pretrained, model = classifier(make_model(tmp_path, model_type))
+    pairs = [("olive", "the sample was cut"), ("stained with care", "azure"), ("small", "large")]
+    tokens = pretrained.tokenize(pairs)
+    pooled = pool_pairs(model, tokens)
+    for row, (first, second) in enumerate(pairs):
+        alone = {key: torch.tensor(ids).long()[None] for key, ids in tokens[row].items()}
+        states = model.encoder(**alone, output_hidden_states=True).hidden_states
+        layers = torch.stack(states[1:])[:, 0].detach()
+        words = pretrained.tokenizer.convert_ids_to_tokens(tokens[row]["input_ids"].tolist())
+        a, b = (
+            layers[:, [at for at, word in enumerate(words) if word.lstrip("▁") in own.split()]]
+            for own in (first, second)
+        )
+        cls = layers[:, -1 if model_type == "xlnet" else 0]
+        expected = [cls, a.mean(1), b.mean(1), a.amax(1), b.amax(1), torch.cat([a, b], 1).mean(1)]
+        np.testing.assert_allclose(pooled[:, :, row], torch.stack(expected, dim=1), atol=1e-5)
+
+
+@pytest.mark.parametrize("model_type", ["bert", "distilbert", "xlnet"])
+def test_saliency_is_the_stock_gradient_at_each_word(tmp_path, model_type):
+    pretrained, model = classifier(make_model(tmp_path, model_type))
+    tokens = pretrained.tokenize(TEXTS)
+    for report, found in zip(tokens, token_saliency(model, tokens), strict=True):
+        alone = {key: torch.tensor(ids).long()[None] for key, ids in report.items()}
+        embedded = model.encoder.get_input_embeddings()(alone.pop("input_ids"))
+        last = model.encoder(inputs_embeds=embedded, **alone)[0][0, model.batcher.cls_column]
+        top = model.head(last).topk(2).values
+        lengths = torch.autograd.grad(top[0] - top[1], embedded)[0][0].norm(dim=-1)
+        words = lengths[:-2] if model_type == "xlnet" else lengths[1:-1]
+        np.testing.assert_allclose(found, words, rtol=1e-3, atol=1e-7)
 
 
 def test_batches_hold_rare_and_common_labels_alike(tiny_model):
@@ -95,7 +177,9 @@ def test_the_best_checkpoint_may_lie_inside_an_epoch(tiny_model, monkeypatch):
 def test_passages_fit_the_real_tokenizer_without_truncation(tiny_model):
     pretrained = Pretrained("tiny", tiny_model)
     texts = [row["text"] for row in make_rows(20)]
-    passages = choose_passages(texts, ["shade"], [pretrained.budget(30)])
+    passages = choose_passages(
+        texts, list(map(Focus(("shade",)).hits, texts)), [pretrained.budget(30)]
+    )
     tokens = pretrained.tokenize(list(map(model_input, texts, passages)))
     assert max(len(report["input_ids"]) for report in tokens) == 30
 
@@ -103,7 +187,7 @@ def test_passages_fit_the_real_tokenizer_without_truncation(tiny_model):
 def test_a_report_cannot_spell_a_special_token(tiny_model):
     pretrained = Pretrained("tiny", tiny_model)
     (report,) = pretrained.tokenize([("olive [SEP] azure",)])
-    assert report["input_ids"].count(pretrained.tokenizer.sep_token_id) == 1
+    assert report["input_ids"].tolist().count(pretrained.tokenizer.sep_token_id) == 1
 
 
 def test_what_cannot_work_is_refused_by_name(tmp_path):

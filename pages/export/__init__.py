@@ -4,6 +4,7 @@ from functools import partial
 
 import streamlit as st
 
+from pages.export.corrected import show_corrected
 from pages.shared import markup
 from pages.shared.failures import discreet
 from pages.shared.verdict_table import show_verdict_table
@@ -11,6 +12,7 @@ from sufo_core.review.export import Contents, export_table
 from sufo_core.review.formats import FORMATS, Format
 from sufo_core.study.reader import Study
 
+CORRECTED = "Corrected table"
 ROWS = {"Final verdicts": "annotated-outliers", "Whole history": "review-history"}
 FIRST = ["task", "rank", "report_id", "label", "review", "category_name", "corrected_label"]
 
@@ -25,15 +27,15 @@ def render(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         rows = st.segmented_control(
             "Rows",
-            list(ROWS),
+            [*ROWS, CORRECTED],
             default="Final verdicts",
             required=True,
             label_visibility="collapsed",
         )
         text = st.checkbox("Include report text")
-        notes = st.checkbox("Include notes")
+        notes = rows != CORRECTED and st.checkbox("Include notes")
         columns = []
-        if kept := list(study.kept().columns):
+        if rows != CORRECTED and (kept := list(study.kept().columns)):
             columns = st.multiselect(
                 "Your columns",
                 kept,
@@ -41,6 +43,9 @@ def render(study: Study) -> None:
                 label_visibility="collapsed",
                 width=320,
             )
+    if rows == CORRECTED:
+        show_corrected(study, text=text)
+        return
     contents = Contents(rows == "Whole history", text, notes, tuple(columns))
     with st.container(horizontal=True):
         for suffix, kind in FORMATS.items():

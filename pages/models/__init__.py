@@ -41,5 +41,5 @@ def _one_task(study: Study) -> None:
 
 
 def _imbalance(study: Study) -> None:
-    for task in comparison.imbalance(study)["task"].unique():
+    for task in comparison.imbalanced_tasks(study):
         charts.show(models.imbalance(study, task), f"imbalance-{task}")

@@ -21,7 +21,8 @@ def render(study: Study, kind: type[Review] = Review) -> None:
         reviewer.ask_name()
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
-        task = choose("Task", "task", list(study.settings.tasks), width=200, show_title=False)
+        tasks = list(study.settings.tasks)
+        task = choose("Task", "task", tasks, width=200, show_title=False, then=actions.forget_home)
         review = actions.review_to_show(kind, study, task, name)
         wanted = filters.show_filters(review)
         _progress(review)

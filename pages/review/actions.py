@@ -11,10 +11,12 @@ from pages.shared.reviewer import known_name
 from pages.shared.study import current_study
 from sufo_core.errors import SufoError
 from sufo_core.review.database import StoreError
+from sufo_core.review.event import Event
 from sufo_core.review.session import ConflictError, Review
 from sufo_core.study.reader import Study
 
 END = "end"  # in the URL, in place of a report's key
+HOME = "home"  # in the URL: the task to go back to, after a verdict on another of a report's tasks
 
 
 def review_to_show(kind: type[Review], study: Study, task: str, name: str) -> Review:
@@ -43,21 +45,33 @@ def report_to_show(review: Review, found: list[str]) -> str | None:
     return found[0] if found and key != END else None
 
 
+def last_event(review: Review) -> Event | None:
+    """What undo takes back: it may be on the task that the reviewer has just come back from."""
+    events, visited = [review.last], st.session_state.get("visited")
+    if visited and visited[0] == review.task and visited[1] in review.study.settings.tasks:
+        events.append(type(review)(review.study, visited[1], review.reviewer).last)
+    return max(filter(None, events), key=lambda event: event.time, default=None)
+
+
 def act(shown: Review, action: Mapping[str, Any]) -> None:
     """The action names its own task and report, so it cannot land on a later one."""
     answer = st.session_state["answer"] = {"attempt": action["attempt"], "error": ""}
     try:
         with discreet():
             if action["kind"] == "go":
+                _visit(shown, action.get("toTask", shown.task))
                 _go_to(action["to"])
             elif action["kind"] == "undo":
                 review = _acting(shown, action)
                 undone = review.undo(action["undoes"], event_id=action["id"])
+                _visit(shown, review.task)
                 _go_to(str(review.study.reports.at[undone.report_id, "key"]))
                 answer["note"] = undone.note
             else:
                 _decide(_acting(shown, action), action)
-                _go_to(action["then"])
+                _go_to(
+                    _return(shown, action["report"]) if HOME in st.query_params else action["then"]
+                )
     except SufoError as error:
         answer["error"] = str(error)
         answer["conflict"] = isinstance(error, ConflictError)
@@ -97,6 +111,25 @@ def _decide(review: Review, action: Mapping[str, Any]) -> None:
             event_id=action["id"],
             replaces=action["replaces"],
         )
+
+
+def forget_home() -> None:
+    st.query_params.pop(HOME, None)
+
+
+def _visit(shown: Review, task: str) -> None:
+    if task != shown.task:
+        home = st.query_params.pop(HOME, shown.task)
+        st.query_params.update({"task": task} | ({HOME: home} if home != task else {}))
+
+
+def _return(shown: Review, key: str) -> str:
+    """To the task that was left, and to this report if it waits there."""
+    home = st.query_params["task"] = st.query_params.pop(HOME)
+    st.session_state["visited"] = home, shown.task
+    is_known = home in shown.study.settings.tasks
+    judged = type(shown)(shown.study, home, shown.reviewer).verdicts if is_known else {}
+    return "" if shown.study.report_ids[key] in judged else key
 
 
 def _go_to(key: str) -> None:

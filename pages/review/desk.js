@@ -33,7 +33,7 @@ class Desk {
       const name = encodeURIComponent(data.reviewer);
       document.cookie = `${data.cookie}=${name}; path=/; max-age=${COOKIE_SECONDS}; samesite=strict`;
     }
-    Object.assign(this.root.dataset, { desk: data.desk, blind: data.blind });
+    Object.assign(this.root.dataset, { desk: data.desk });
 
     const answered = this.sent !== undefined && data.answer?.attempt === this.sent.attempt;
     const saved = answered && !data.answer.error;
@@ -57,6 +57,8 @@ class Desk {
     this.part('[data-do="next"]').disabled = !data.place.next;
     this.write(".desk-place", data.place.words ?? "");
     this.write(".desk-ending", data.ending);
+    this.write(".desk-yield", data.yield);
+    this.showOtherTasks(data.report?.otherTasks ?? []);
     // These may change under a report that stays: in another tab, or by another reviewer.
     this.write(".desk-earlier", data.report?.earlier ?? "");
     const others = (data.report?.others ?? []).map(({ name, answer, note }) =>
@@ -66,27 +68,56 @@ class Desk {
   }
 
   showReport() {
-    const { report, categories } = this.data;
+    const { report } = this.data;
     this.settledAt = performance.now() + SETTLE_MS;
     this.step = report ? "judge" : "end";
     this.reading.innerHTML = report?.html ?? ""; // Escaped by marked_report.
     if (!report) return;
-    for (const field of ["id", "description", "label", "reason"]) {
+    for (const field of ["id", "description", "noun", "label", "reason", "unread", "precedence"]) {
       this.write(`.desk-${field}`, report[field]);
     }
     this.note.value = report.note;
-    this.fill(".desk-categories", categories, ({ code }) => this.judge(code));
+    this.part(".sufo-legend").innerHTML = report.legend; // Our own words.
+    this.fillSimilar(report.similar);
+    this.fill(".desk-categories", report.categories, ({ code }) => this.judge(code));
     this.fill(".desk-corrections", report.corrections, ({ value }) => this.correct(value));
     this.hits = [...this.reading.querySelectorAll("mark")];
     this.hit = -1;
     this.reading.scrollTop = 0;
-    this.write(".desk-hits", "No search word found");
+    this.write(".desk-hits", "Nothing is marked");
     this.part('[data-do="nextHit"]').disabled = !this.hits.length;
     this.nextHit();
     // Taken from a note or a search just begun, the focus would turn its letters into commands.
     if (![this.note, searchBox()].includes(document.activeElement)) {
       this.reading.focus({ preventScroll: true });
     }
+  }
+
+  fillSimilar(similar) {
+    const cards = similar.map(({ report_id: id, label, snippet }) =>
+      element("p", element("b", `Label ${label}`), ` · ${id}`, element("br"), snippet),
+    );
+    this.part(".desk-similar").replaceChildren(...cards);
+    const labels = similar.map(({ label }) => label).join(", ");
+    this.write('[data-do="showSimilar"] span', `Most alike: ${labels}`);
+    this.part('[data-do="showSimilar"]').hidden = !similar.length;
+  }
+
+  showSimilar() {
+    this.root.dataset.similar = this.root.dataset.similar !== "true";
+  }
+
+  showOtherTasks(tasks) {
+    const buttons = tasks.map((task, index) => {
+      const button = element("button", index ? "" : element("kbd", "T"), `Also flagged: ${task}`);
+      this.onClick(button, () => this.switchTask(task));
+      return button;
+    });
+    this.part(".desk-tasks").replaceChildren(...buttons);
+  }
+
+  switchTask(task = this.data.report.otherTasks[0]) {
+    if (task) this.go(this.data.report.key, { toTask: task });
   }
 
   onKey(event) {
@@ -117,13 +148,15 @@ class Desk {
     };
     if (this.step === "end") return anywhere[key];
     const correcting = this.step === "correct";
-    const choices = correcting ? this.data.report.corrections : this.data.categories;
+    const choices = correcting ? this.data.report.corrections : this.data.report.categories;
     const choice = choices.find((choice) => choice.key === key);
     if (choice) return () => (correcting ? this.correct(choice.value) : this.judge(choice.code));
     return {
       ESCAPE: () => this.cancel(),
       S: () => this.skip(),
       ...anywhere,
+      M: () => this.showSimilar(),
+      T: () => this.switchTask(),
       N: () => this.note.focus(),
       F: () => this.nextHit(shifted ? -1 : 1),
     }[key];
@@ -156,15 +189,16 @@ class Desk {
     this.go(this.data.place.next);
   }
 
-  go(to) {
+  go(to, more = {}) {
     if (!to || this.saving) return;
     const hasNewNote = this.data.report && this.note.value !== this.data.report.note;
     if (hasNewNote) this.write(".desk-status", "Answer or skip first, to keep your note.");
-    else this.submit({ kind: "go", to });
+    else this.submit({ kind: "go", to, ...more });
   }
 
   undo() {
-    if (this.data.last && !this.saving) this.submit({ kind: "undo", undoes: this.data.last.id });
+    const { last } = this.data;
+    if (last && !this.saving) this.submit({ kind: "undo", undoes: last.id, task: last.task });
   }
 
   tooSoon() {
@@ -191,7 +225,7 @@ class Desk {
     this.saving = true;
     this.write(".desk-status", action.kind === "go" ? "" : "Saving…");
     this.timer = setTimeout(() => this.finish("SUFO does not answer. Is it running?"), ANSWER_MS);
-    this.send({ ...action, ...context, task, desk, reviewer, id, attempt: this.sent.attempt });
+    this.send({ task, ...action, ...context, desk, reviewer, id, attempt: this.sent.attempt });
   }
 
   finish(error, isConflict) {
@@ -219,6 +253,9 @@ class Desk {
     const buttons = choices.map((choice) => {
       const words = element("span", choice.name, element("small", choice.meaning ?? ""));
       const button = element("button", element("kbd", choice.key), words);
+      if (choice.hinted) {
+        button.append(Object.assign(element("i", "likely?"), { className: "hint" }));
+      }
       this.onClick(button, () => choose(choice));
       return button;
     });

@@ -1,6 +1,5 @@
 """The desk: the report beside its controls. Its script keeps keys on the report on show."""
 
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
@@ -9,15 +8,14 @@ from streamlit.components.v2.types import ComponentRenderer
 
 from pages.review import actions, wording
 from pages.shared import access
-from pages.shared.reports import LEGEND
 from pages.shared.reviewer import COOKIE
-from sufo_core.corpus.categories import PRECEDENCE, WRONG_LABEL
+from sufo_core.corpus.categories import WRONG_LABEL
 from sufo_core.review.finding import Wanted
 from sufo_core.review.session import MAX_NOTE_CHARACTERS, Review
 
 
 def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str | None) -> None:
-    last = review.last
+    last = actions.last_event(review)
     answer = st.session_state.get("answer", {})
     action = _desk()(
         key="desk",
@@ -26,14 +24,18 @@ def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str |
             "desk": review.kind,
             "reviewer": review.reviewer,
             "cookie": None if access.needs_sign_in() else COOKIE,
-            "blind": review.is_blind,
             "search": wanted.search,
-            "categories": [asdict(category) for category in review.categories.values()],
+            "yield": wording.recent_yield(review),
             "wrongLabel": WRONG_LABEL,
             "report": wording.report(review, wanted, report_id) if report_id else None,
             "place": wording.place(review, wanted, found, report_id),
             "ending": wording.ending(review, wanted, found),
-            "last": last and {"id": last.event_id, "text": f"{last.report_id}: {last.answer}"},
+            "last": last
+            and {
+                "id": last.event_id,
+                "task": last.task,
+                "text": f"{last.report_id}: {last.answer}",
+            },
             "answer": answer,
         },
         on_action_change=lambda: actions.act(review, st.session_state["desk"]["action"]),
@@ -49,5 +51,5 @@ def _desk() -> ComponentRenderer:
     html, css, js = (
         Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".html", ".css", ".js")
     )
-    html = html.format(legend=LEGEND, precedence=PRECEDENCE, note_length=MAX_NOTE_CHARACTERS)
+    html = html.format(note_length=MAX_NOTE_CHARACTERS)
     return st.components.v2.component("desk", html=html, css=css, js=js, isolate_styles=False)

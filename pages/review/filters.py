@@ -24,14 +24,15 @@ def show_filters(review: Review) -> Wanted:
         "Show", "show", finding.STATUSES, width=120, show_title=False, describe=str.capitalize
     )
     model = ""
-    if not review.is_blind:
+    if not (review.is_blind or review.study.is_scored(review.task)):
+        titles = {"": "Any reason", finding.ANY_MODEL: "Outliers only"}
         model = choose(
             "Flagged by",
             "flagged_by",
-            ["", *review.study.models],
+            [*titles, *review.study.models],
             width=125,
             show_title=False,
-            describe=lambda name: name or "Any model",
+            describe=lambda name: titles.get(name, name),
         )
     category = choose(
         "Your verdict",

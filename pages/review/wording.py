@@ -1,20 +1,22 @@
 """What the desk is told of a report, its place in the list, and the end of the list."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from string import ascii_uppercase, digits
 from typing import Any
 
 import streamlit as st
 
 from pages.review import actions
-from pages.shared.reports import report_html
-from sufo_core.corpus.categories import NO_VALUE
+from pages.shared.reports import legend, report_html
+from sufo_core.corpus.categories import NO_VALUE, PRECEDENCE
+from sufo_core.review import context
 from sufo_core.review.finding import SKIPPED, TO_DO, Wanted
 from sufo_core.review.session import Review
 
 NO_VALUE_KEY = "X"
 # 1 is not dealt, so that a doubled "wrongly labeled" picks nothing; nor are the command keys.
-LABEL_KEYS = [key for key in "234567890" + ascii_uppercase if key not in "FNSU" + NO_VALUE_KEY]
+LABEL_KEYS = [key for key in "234567890" + ascii_uppercase if key not in "FMNSTU" + NO_VALUE_KEY]
 
 
 def label_keys(names: Sequence[str]) -> dict[str, str]:
@@ -32,12 +34,24 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         for name, key in label_keys(study.label_names(task)).items()
         if name != label
     ]
-    sentences = (reason, suggestion and f"The models suggest label {suggestion}")
+    noun = "score" if study.is_scored(task) else "label"
+    sentences = (reason, suggestion and f"The models suggest {noun} {suggestion}")
+    hint = review.hint(report_id)
     return {
         "key": study.reports.at[report_id, "key"],
         "id": report_id,
         "description": study.settings.tasks[task].description,
         "label": label,
+        "noun": noun,
+        "precedence": "" if study.is_scored(task) else PRECEDENCE,
+        "legend": legend(study, task, blind=review.is_blind),
+        "categories": [
+            asdict(category) | {"hinted": category.code == hint}
+            for category in review.offered(report_id)
+        ],
+        "unread": context.unread(review, report_id),
+        "similar": list(map(asdict, context.similar_reports(review, report_id))),
+        "otherTasks": context.other_flagged_tasks(review, report_id),
         "reason": " ".join(f"{sentence}." for sentence in sentences if sentence),
         "earlier": _earlier(review, report_id),
         "replaces": earlier.event_id if earlier else "",
@@ -49,6 +63,14 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         "html": report_html(study, task, report_id, search=wanted.search, blind=review.is_blind),
         "corrections": [*corrections, {"key": NO_VALUE_KEY, "name": "No value", "value": NO_VALUE}],
     }
+
+
+def recent_yield(review: Review) -> str:
+    found = context.recent_yield(review)
+    if found is None:
+        return ""
+    tally = f"{found.problems} of your last {found.verdicts} had a problem."
+    return tally + (" Few are left to find: this is a good place to stop." * found.has_run_dry)
 
 
 def _earlier(review: Review, report_id: str) -> str:

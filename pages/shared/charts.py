@@ -1,7 +1,7 @@
 """Charts and sheets with their downloads, and what was picked in a chart."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -12,6 +12,7 @@ from pages.shared import access, markup
 from sufo_core.charts import Chart, Sheet
 from sufo_core.spreadsheet import csv_bytes
 
+PLANE = {"x": "pc1", "y": "pc2"}
 # svg.js answers this button.
 SVG_BUTTON = '<button class="sufo-svg" title="Download the chart">SVG</button>'
 
@@ -35,8 +36,10 @@ def pick_cell(chart: Chart, key: str) -> tuple[int, float] | None:
     return None
 
 
-def pick_reports(chart: Chart, key: str, reports: pd.DataFrame) -> pd.DataFrame:
-    """The rows (report_id, pc1, pc2) that were clicked, or that lie in a box, drawn or not."""
+def pick_reports(
+    chart: Chart, key: str, reports: pd.DataFrame, axes: Mapping[str, str] = PLANE
+) -> pd.DataFrame:
+    """The rows (report_id, and `axes`) that were clicked, or that lie in a box, drawn or not."""
     buttons = ("zoomIn2d", "autoScale2d")
     event = _plot(chart, key, buttons, on_select="rerun", selection_mode=["points", "box"])
     selection = event["selection"]
@@ -44,7 +47,7 @@ def pick_reports(chart: Chart, key: str, reports: pd.DataFrame) -> pd.DataFrame:
     picked = reports["report_id"].isin([point.get("customdata") for point in selection["points"]])
     for box in selection["box"]:
         inside = pd.Series(True, index=reports.index)
-        for axis, column in {"x": "pc1", "y": "pc2"}.items():
+        for axis, column in axes.items():
             if box[f"{axis}ref"] == axis:  # On a histogram, the other axis is a count.
                 inside &= reports[column].between(min(box[axis]), max(box[axis]))
         picked |= inside

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from pages.shared import markup
+from sufo_core.errors import SufoError
+from sufo_core.study import similarity
 from sufo_core.study.reader import Run, Study
 
 Option = TypeVar("Option")
@@ -65,6 +67,29 @@ def choose_part(study: Study) -> Study:
 def choose_run(study: Study) -> Run:
     """Task and model; and variant, seed and fold where there is more than one."""
     return _narrow(study.runs(), ("task", "variant", "model", "seed", "fold"))
+
+
+def choose_run_of(runs: list[Run]) -> Run:
+    """Among those of one task."""
+    return _narrow(runs, ("model", "seed", "fold"))
+
+
+def choose_tested(study: Study) -> tuple[Study, str]:
+    """A similarity task on which a model has been tested."""
+    require_runs(study)
+    ((task, _),) = (part := choose_part(study)).parts()
+    if similarity.scored(part, task) is None:
+        raise SufoError("Scores appear once a model has learned every fold of this task.")
+    return part, task
+
+
+def choose_analysed(study: Study) -> Study:
+    """A similarity task whose layers have been analysed."""
+    require_runs(study)
+    part = choose_part(study)
+    if similarity.decoding(part).empty:
+        raise SufoError("This task has too few held-out pairs for an analysis of its layers.")
+    return part
 
 
 def _narrow(runs: list[Run], names: Sequence[str]) -> Run:

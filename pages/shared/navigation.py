@@ -8,7 +8,7 @@ import streamlit as st
 
 from pages.shared import access, markup, sign_in
 from pages.shared.failures import discreet
-from pages.shared.study import current_study
+from pages.shared.study import current_study, studies
 from sufo_core.errors import SufoError
 from sufo_core.study.format import view_of
 from sufo_core.study.reader import Run, Study
@@ -17,7 +17,11 @@ HERE = Path(__file__).parent
 TITLES = {
     "overview": "Overview",
     "models": "Models",
+    "similarity": "Similarity",
+    "errors": "Errors",
     "probing": "Probing",
+    "decoding": "Decoding",
+    "gold_rsa": "Gold RSA",
     "rsa": "RSA",
     "dynamics": "Feature dynamics",
     "sparsity": "Sparsity",
@@ -26,16 +30,23 @@ TITLES = {
     "team": "Team",
     "adjudicate": "Adjudicate",
     "export": "Export",
+    "studies": "Studies",
 }
 # These show other people's verdicts.
 FOR_LEADS = ("team", "adjudicate", "export")
+FOR_LABELS = ("models", "probing", "sparsity", "outliers")
+FOR_SCORES = ("similarity", "errors", "decoding", "gold_rsa")
 REACHED_BY_LINK = ("adjudicate",)
 
 
 def open_pages(study: Study) -> list[str]:
+    switching = ["studies"] if studies() else []
     if access.is_kept_blind(study):
-        return ["review"]
-    return [name for name in TITLES if name not in FOR_LEADS or access.is_lead()]
+        return ["review", *switching]
+    kinds = set(map(study.is_scored, study.settings.tasks))
+    closed = {"studies", *(() if access.is_lead() else FOR_LEADS)}
+    closed |= {*(() if False in kinds else FOR_LABELS), *(() if True in kinds else FOR_SCORES)}
+    return [name for name in TITLES if name not in closed] + switching
 
 
 def page(name: str, *, listed: bool = True) -> st.Page:
@@ -76,7 +87,7 @@ def show_current_page() -> None:
 
 
 def _is_admitted() -> bool:
-    return not access.needs_sign_in() or sign_in.admitted() is not None
+    return not access.needs_sign_in() or sign_in.is_admitted()
 
 
 def _render(name: str) -> None:
@@ -90,8 +101,10 @@ def _render(name: str) -> None:
             st.switch_page(page(allowed[0]))
         if access.needs_sign_in():
             sign_in.show_signed_in()
-        if study.settings.data.synthetic:
+        if study.settings.data.synthetic and name != "studies":
             st.html('<div class="sufo-synthetic">Synthetic data: no real patients</div>')
+        if name in FOR_LABELS + FOR_SCORES:
+            study = study.scored() if name in FOR_SCORES else study.labelled()
         import_module(f"pages.{name}").render(study)
     except SufoError as error:
         markup.notice(str(error), problem=True)

@@ -7,13 +7,16 @@ import pandas as pd
 import streamlit as st
 
 from pages.shared.navigation import open_review, open_trace
-from sufo_core.corpus.passages import find_hits
-from sufo_core.figures.report import marked_pair, marked_report
+from sufo_core.corpus.focus import find_hits, shared_words
+from sufo_core.figures.report import Marks, marked_pair, marked_report
 from sufo_core.hashing import digest
 from sufo_core.study.reader import Run, Study
 
 PLACED = {"label": "Label", "predicted": "Predicted", "status": "Status", "split": "Split"}
-LEGEND = '<mark>search word</mark> <span class="read">read by the models</span>'
+SCORED = {"score": "Score", "predicted": "Predicted", "split": "Split"}
+MODELS_LEGEND = (
+    '<span class="read">read by the models</span> <span class="telling">swayed them</span>'
+)
 ROW_HEIGHT = 35
 
 
@@ -22,20 +25,29 @@ def report_html(
 ) -> str:
     """Words searched for are marked in place of the task's own, where the text has any."""
     report = study.reports.loc[report_id].to_dict()
-    passages = [] if blind else study.passages(task, report_id)
-    words = search.split()
-    focus = words if any(find_hits(report["text"], words)) else study.settings.tasks[task].focus
-    if report["second"]:
-        titles = study.settings.data.text
-        return marked_pair(titles, report["text"], report["second"], focus, passages)
-    return marked_report(report["text"], focus, passages)
+    text, second = report["text"], report["second"]
+    hits = [hit for own in find_hits(text, search.split()) for hit in own]
+    hits = hits or (
+        shared_words(text, second) if study.is_scored(task) else study.focus(task).hits(text)
+    )
+    marks = Marks(hits)
+    if not blind:
+        marks = Marks(hits, study.passages(task, report_id), study.telling_words(task, report_id))
+    if second:
+        return marked_pair(study.settings.data.text, text, second, marks)
+    return marked_report(text, marks)
+
+
+def legend(study: Study, task: str, *, blind: bool = False) -> str:
+    marked = f"<mark>{'shared' if study.is_scored(task) else 'search'} word</mark>"
+    return marked if blind else f"{marked} {MODELS_LEGEND}"
 
 
 def report_panel(
     study: Study,
     task: str,
     reports: pd.DataFrame,
-    columns: Mapping[str, str] = PLACED,
+    columns: Mapping[str, str] | None = None,
     *,
     run: Run | None = None,
     side_by_side: bool = False,
@@ -44,6 +56,8 @@ def report_panel(
 
     With a `run`, the report can be traced through that run's grid.
     """
+    columns = columns or (SCORED if study.is_scored(task) else PLACED)
+    reports = reports.round(3)
     listing, reading = st.columns(2, gap="large") if side_by_side else (st.container(),) * 2
     if len(reports) > 1 or side_by_side:
         titles = {"report_id": "Report", **columns}
@@ -70,5 +84,5 @@ def report_panel(
         st.html(
             f'<p class="sufo-facts">{escape(facts)}</p>'
             f'<div class="sufo-report" tabindex="0">{report_html(study, task, report_id)}</div>'
-            f'<p class="sufo-legend">{LEGEND}</p>'
+            f'<p class="sufo-legend">{legend(study, task)}</p>'
         )

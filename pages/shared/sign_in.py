@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.shared import access, markup
-from sufo_core.access import NotAllowedError, Person
+from sufo_core.access import NotAllowedError
 
 # Streamlit comes back from signing in at the first page, so the browser keeps the link.
 KEEP_LINK = "sessionStorage.setItem('sufo-link', location.pathname + location.search)"
@@ -14,11 +14,11 @@ if (link && link !== location.pathname + location.search) location.replace(locat
 """
 
 
-def admitted() -> Person | None:
+def is_admitted() -> bool:
     try:
-        return access.sign_in().person(st.user.to_dict())
+        return access.sign_in().person(st.user.to_dict()) is not None
     except NotAllowedError:
-        return None
+        return False
 
 
 def show_door() -> None:

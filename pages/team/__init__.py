@@ -32,14 +32,13 @@ def render(study: Study) -> None:
 
 
 def _disagreements(study: Study) -> None:
-    finals = summary.final_verdicts(study)
-    disputed = finals[(finals["review"] == "unresolved") | (finals["decided_by"] == "adjudication")]
+    disputed = {key: one for key, one in summary.study_finals(study).items() if one.is_disputed}
     markup.heading("Disagreements")
-    if disputed.empty:
+    if not disputed:
         markup.caption("There are none so far.")
     for task in study.settings.tasks:
-        if len(own := disputed[disputed["task"] == task]):
-            ruled = int((own["review"] != "unresolved").sum())
+        if own := [final for (of, _), final in disputed.items() if of == task]:
+            ruled = sum(final.deciding is not None for final in own)
             with st.container(horizontal=True, vertical_alignment="center", width=620):
                 markup.progress(
                     task, ruled, len(own), f"{len(own) - ruled} of {len(own)} unresolved"

@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import hstack
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
 from sufo_core.analysis.scores import confusion, macro_f1
-from sufo_core.corpus.study_file import MAJORITY, TFIDF
+from sufo_core.corpus.focus import TOKEN
+from sufo_core.corpus.settings import MAJORITY, TFIDF
 
 INVERSE_PENALTIES = (1, 10, 100)
-# Unlike the usual pattern, this keeps lone digits and signs: findings are often written in them.
-TOKEN = r"\w+|[^\w\s]"
 MAX_TERMS = 50_000
 
 
@@ -24,7 +23,7 @@ def baseline_predictions(
 ) -> pd.DataFrame:
     """A column of predicted labels for each baseline, a row a report."""
     train, validation = np.flatnonzero(splits == "train"), np.flatnonzero(splits == "validation")
-    terms = _term_weights(texts, train)
+    terms = term_weights(texts, train)
     classifier = LogisticRegression(class_weight="balanced", max_iter=1000, warm_start=True)
     with threadpool_limits(1):
         candidates = [
@@ -36,9 +35,25 @@ def baseline_predictions(
     return pd.DataFrame({TFIDF: best, MAJORITY: np.bincount(labels[train]).argmax()})
 
 
-def _term_weights(texts: Sequence[tuple[str, ...]], train: np.ndarray) -> Any:
+def baseline_scores(
+    pairs: Sequence[tuple[str, ...]], scores: np.ndarray, splits: np.ndarray
+) -> np.ndarray:
+    """A predicted score for each pair, by ridge regression on the same word counts."""
+    train, validation = np.flatnonzero(splits == "train"), splits == "validation"
+    terms = term_weights(pairs, train)
+    # How much of the two texts is shared says more than which words are.
+    terms = hstack([terms, terms[:, -(terms.shape[1] // 4) :].sum(axis=1)], format="csr")
+    with threadpool_limits(1):
+        candidates = [
+            Ridge(10 / inverse).fit(terms[train], scores[train]).predict(terms)
+            for inverse in INVERSE_PENALTIES
+        ]
+    return np.asarray(min(candidates, key=lambda own: np.square(own - scores)[validation].sum()))
+
+
+def term_weights(texts: Sequence[tuple[str, ...]], train: np.ndarray, longest_run: int = 2) -> Any:
     vectorizer = TfidfVectorizer(
-        token_pattern=TOKEN, ngram_range=(1, 2), sublinear_tf=True, max_features=MAX_TERMS
+        token_pattern=TOKEN, ngram_range=(1, longest_run), sublinear_tf=True, max_features=MAX_TERMS
     )
     vectorizer.fit(part for row in train for part in texts[row])
     parts = [vectorizer.transform(part) for part in zip(*texts, strict=True)]

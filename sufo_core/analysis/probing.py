@@ -1,22 +1,19 @@
 """Supervised probing: how well a linear classifier reads the labels from frozen features."""
 
-import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import eigh
 from scipy.optimize import minimize
-from threadpoolctl import threadpool_limits
 
 from sufo_core.analysis.scores import accuracy, confusion, macro_f1
+from sufo_core.analysis.threads import in_threads
 
 PENALTIES = (10.0, 1.0, 0.1, 0.01, 0.001)
 COLUMNS = ["layer", "penalty", "macro_f1", "accuracy"]
 TYPICAL_CURVATURE = 0.03  # Of the loss. A guess that sets the speed, not the answer.
-MAX_THREADS = 8
 ABSENT = -1e4  # The logit of a label that no training report carries.
 
 
@@ -40,10 +37,7 @@ def probe_layers(
         counts = confusion(labels[test], head(features[layer, test]).argmax(axis=1), n_labels)
         return layer + 1, penalty, float(macro_f1(counts)), float(accuracy(counts))
 
-    # One layer's products are too thin to share between threads, so each takes its own layers.
-    with threadpool_limits(1), ThreadPoolExecutor(min(os.cpu_count() or 1, MAX_THREADS)) as pool:
-        rows = list(pool.map(score, range(len(features))))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(in_threads(score, range(len(features))), columns=COLUMNS)
 
 
 def fit_probe(

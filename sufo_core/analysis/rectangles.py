@@ -85,6 +85,22 @@ def place(points: np.ndarray, labels: np.ndarray, rectangles: Sequence[Rectangle
     return np.where(in_own, "inside", np.where(in_any, "misplaced", "outlier"))
 
 
+def distance_from_own(
+    points: np.ndarray, labels: np.ndarray, rectangles: Sequence[Rectangle]
+) -> np.ndarray:
+    """How far each report lies outside its label's rectangle, in that rectangle's own sides.
+
+    A label with no rectangle says nothing of any one report, so it gives 0.
+    """
+    distance = np.full(len(points), np.inf)
+    for rectangle in rectangles:
+        low, high = np.transpose([rectangle.pc1, rectangle.pc2])
+        beyond = np.maximum(low - points, points - high).clip(0) / np.maximum(high - low, 1e-30)
+        own = labels == rectangle.label
+        distance[own] = np.minimum(distance, beyond.max(axis=1))[own]
+    return np.where(np.isfinite(distance), distance, 0)
+
+
 def overlaps(rectangles: Sequence[Rectangle]) -> list[tuple[str, str]]:
     """The pairs of labels that the two axes do not part."""
 

@@ -29,8 +29,9 @@ from sufo_core.arrays.checking import (
     label_texts,
     require_length,
 )
+from sufo_core.corpus.settings import Analysis
 from sufo_core.corpus.splits import SPLITS
-from sufo_core.corpus.study_file import Analysis, changed_analysis
+from sufo_core.corpus.study_file import changed_analysis
 from sufo_core.corpus.subsets import draw_subsets
 from sufo_core.errors import SufoError
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 import plotly.graph_objects as go
 
-from sufo_core.corpus.study_file import MAJORITY, TFIDF
+from sufo_core.corpus.settings import MAJORITY, TFIDF
 from sufo_core.figures import style
 from sufo_core.study.format import MAIN
 from sufo_core.study.reader import Study

@@ -53,6 +53,7 @@ def grid(
             study.label_names(run.id.task),
             separation[separation["label"] == label],
             run.record.epochs,
+            ordered=run.is_scored,
             traced=ids.index(traced) if traced in ids else None,
             half_width=half_width,
         ),
@@ -72,7 +73,7 @@ def cell(study: Study, run: Run, reports: pd.DataFrame, layer: int, epoch: float
         f"Layer {layer}, epoch {epoch}",
         "Each point is a report, on this cell's top two principal components; reports that lie "
         "close look alike to the model.",
-        cell_figure(reports, study.label_names(run.id.task)),
+        cell_figure(reports, study.label_names(run.id.task), ordered=run.is_scored),
         reports[[*PLACE, "pc1", "pc2"]],
     )
 

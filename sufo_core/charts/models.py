@@ -3,10 +3,10 @@
 from sufo_core.analysis.scores import BETTER
 from sufo_core.analysis.summaries import over_seeds
 from sufo_core.charts import BAND, Chart, model_looks, part_title
-from sufo_core.corpus.study_file import MAJORITY
+from sufo_core.corpus.settings import MAJORITY
 from sufo_core.figures.curves import band_curves
 from sufo_core.figures.panels import panel_figure
-from sufo_core.figures.scores import bars, cells, differences_figure, scores_figure
+from sufo_core.figures.scores import CATEGORY, bars, cells, differences_figure, scores_figure
 from sufo_core.study import comparison, tables
 from sufo_core.study.reader import Study
 
@@ -15,7 +15,6 @@ LEARNING = {
     "validation_loss": "Validation loss",
     "train_loss": "Training loss",
 }
-CATEGORY = {"type": "category"}
 SHARE = {"title": "Accuracy", "range": [0, 1.05]}
 
 
@@ -60,14 +59,10 @@ def label_accuracy(part: Study) -> Chart:
 
 def confusion(part: Study) -> Chart:
     table = comparison.confusion(part)
-    panels = {}
-    for model, rows in table[table["model"] != MAJORITY].groupby("model", sort=False):
-        order = {"index": rows["label"].unique(), "columns": rows["predicted"].unique()}
-        shade, numbers = (
-            rows.pivot(index="label", columns="predicted", values=values).reindex(**order)
-            for values in ("share", "reports")
-        )
-        panels[str(model)] = [cells(shade, numbers)]
+    panels = {
+        str(model): [cells(rows, "label", "predicted", shade="share", number="reports")]
+        for model, rows in table[table["model"] != MAJORITY].groupby("model", sort=False)
+    }
     return Chart(
         "Confusion matrices",
         "Test reports, as a mean over seeds: those off the diagonal are mistakes.",
@@ -104,7 +99,7 @@ def learning_curves(part: Study) -> Chart:
 
 
 def imbalance(study: Study, task: str) -> Chart:
-    table = comparison.imbalance(study).query("task == @task")
+    table = comparison.imbalance(study, task)
     looks = model_looks(study, baselines=True)
     panels = {
         f"Label {label!s}" if label else "All labels": bars(

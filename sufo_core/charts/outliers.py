@@ -7,13 +7,12 @@ from sufo_core.charts import Chart, Sheet, model_looks
 from sufo_core.figures import style
 from sufo_core.figures.outliers import is_thinned, outlier_figure
 from sufo_core.figures.panels import panel_figure
-from sufo_core.figures.scores import bars, cells
+from sufo_core.figures.scores import CATEGORY, bars, cells
 from sufo_core.review import summary
 from sufo_core.study import flags
 from sufo_core.study.reader import Run, Study
 from sufo_core.study.tables import PLACE_COLUMNS
 
-CATEGORY = {"type": "category"}
 UNREVIEWED = "Not reviewed yet"
 
 
@@ -51,7 +50,8 @@ def cautions(study: Study, run: Run) -> list[str]:
 def hard_outliers(study: Study, task: str) -> tuple[Chart, Sheet]:
     table = summary.hard_outliers(study.only(task))
     names = summary.category_names(study) | {"unresolved": "Reviewers differ"}
-    hard = [code for code, own in study.settings.review.all_categories().items() if own.hard]
+    names = {code: name for code, name in names.items() if code in table}
+    hard = [code for code, own in study.settings.all_categories().items() if own.hard]
     counts = table.set_index("model").assign(waiting=lambda own: own["flagged"] - own["reviewed"])
     stacked = counts.rename(columns=names | {"waiting": UNREVIEWED}).melt(
         value_vars=[*names.values(), UNREVIEWED], var_name="answer", ignore_index=False
@@ -86,19 +86,12 @@ def hard_outliers(study: Study, task: str) -> tuple[Chart, Sheet]:
 
 def overlap(study: Study, task: str) -> Chart:
     table = flags.overlap(study.only(task))
-    order = table["model"].unique()
-    shade, numbers = (
-        table.pivot(index="model", columns="other", values=values).reindex(
-            index=order, columns=order
-        )
-        for values in ("jaccard", "shared")
-    )
     return Chart(
         "Overlap between models",
         "The flagged reports that two models share: where models agree, the cause is likely to "
         "lie in the report.",
         panel_figure(
-            {"": [cells(shade, numbers)]},
+            {"": [cells(table, "model", "other", shade="jaccard", number="shared")]},
             x=CATEGORY,
             y=CATEGORY | {"autorange": "reversed", "showgrid": False},
         ),

@@ -41,7 +41,7 @@ def agreement(study: Study) -> Sheet:
         "Agreement",
         "Krippendorff's alpha and Cohen's kappa are 1 for full agreement and 0 for that of chance.",
         ["Task", "Reviewers", "Reports in common", "On the category", "On hard or not"],
-        list(rows.values()),
+        [[*cells, "–"][:5] for cells in rows.values()],
         table,
     )
 

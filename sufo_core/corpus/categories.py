@@ -10,9 +10,13 @@ class Category:
     name: str
     meaning: str
     hard: bool | None  # whether it makes the report a hard outlier
+    only: str = ""  # the direction of error that it is offered for, if not for both
 
 
 CLEAR, WRONG_LABEL, CANNOT_JUDGE = "clear", "wrong_label", "cannot_judge"
+INCONSISTENT, MULTIPLE_SOURCES = "inconsistent", "multiple_sources"
+NOT_REPORTED, BOUNDARY = "not_reported", "boundary"
+OVER, UNDER = "over-predicted", "under-predicted"
 # The corrected label of a report that gives none. No real label is blank.
 NO_VALUE = ""
 PRECEDENCE = "If several fit, give the first of 4, 2, 1, 3, 5."
@@ -27,24 +31,39 @@ STANDARD = {
         Category(CLEAR, "0", "Label is right and the report is clear", "", False),
         Category(WRONG_LABEL, "1", "Wrongly labeled", "The report says something else.", True),
         Category(
-            "inconsistent", "2", "Inconsistent report", "Two parts give different values.", True
+            INCONSISTENT, "2", "Inconsistent report", "Two parts give different values.", True
         ),
         Category(
-            "multiple_sources",
+            MULTIPLE_SOURCES,
             "3",
             "Multiple sources of information",
             "Several findings combine into one final value.",
             True,
         ),
         Category(
-            "not_reported",
+            NOT_REPORTED,
             "4",
             "Not reported or truncated",
             "The report lacks the value, or was stored cut off.",
             True,
         ),
-        Category("boundary", "5", "Boundary", "The value has to be deduced or interpreted.", True),
+        Category(BOUNDARY, "5", "Boundary", "The value has to be deduced or interpreted.", True),
         Category("other_hard", "6", "Hard for another reason", "", True),
         Category(CANNOT_JUDGE, "7", "Cannot judge", "", None),
+    )
+}
+
+# Why the models gave a sentence pair the wrong score.
+ERRORS = {
+    code: Category(code, key, name, meaning, None, only)
+    for code, key, name, meaning, only in (
+        ("prescription", "1", "Medical prescription", "Both prescribe, but not the same.", OVER),
+        ("lexical_overlap", "2", "Lexical overlap", "Many shared words, another meaning.", OVER),
+        ("semantic_overlap", "3", "Semantic overlap", "Related topics, other statements.", OVER),
+        ("template", "4", "Reuse of phrase template", "One frame, other details.", OVER),
+        ("similar_punctuation", "5", "Similar punctuation", "They only look alike.", OVER),
+        ("different_punctuation", "6", "Different punctuation", "They only look unlike.", UNDER),
+        ("no_lexical_overlap", "7", "Lack of lexical overlap", "One meaning, other words.", UNDER),
+        ("unknown", "0", "Unknown", "None of these explains it.", ""),
     )
 }

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from sufo_core.corpus.labels import label_key
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.study_file import Trained, locate
+from sufo_core.corpus.settings import Trained
+from sufo_core.corpus.study_file import locate
 from sufo_core.errors import SufoError
 
 

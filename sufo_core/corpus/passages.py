@@ -4,11 +4,10 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 
 import numpy as np
 
-Span = tuple[int, int]
+from sufo_core.corpus.focus import Span
 
 CHARACTERS_BEFORE = 20
 CHARACTERS_AFTER = 60
@@ -25,10 +24,9 @@ class Budget:
     count: Callable[[list[str]], list[int]]
 
 
-def find_hits(text: str, focus: Sequence[str]) -> list[list[Span]]:
-    """Each focus term's places in the text, in any letter case and across line breaks."""
-    patterns = (r"\s+".join(map(re.escape, term.split())) for term in focus)
-    return [[hit.span() for hit in re.finditer(pattern, text, re.I)] for pattern in patterns]
+def window(hit: Span) -> Span:
+    """The characters that are read for a hit's sake."""
+    return max(0, hit[0] - CHARACTERS_BEFORE), hit[1] + CHARACTERS_AFTER
 
 
 def model_input(text: str, spans: Sequence[Span], second: int = 0) -> tuple[str, ...]:
@@ -44,21 +42,21 @@ def model_input(text: str, spans: Sequence[Span], second: int = 0) -> tuple[str,
 
 def choose_passages(
     texts: Sequence[str],
-    focus: Sequence[str],
+    hits: Sequence[Sequence[Span]],
     budgets: Sequence[Budget],
     seconds: Sequence[int] | None = None,
 ) -> list[list[Span]]:
     """For each text: all of it if it fits, else passages around the hits, else its start.
 
-    `seconds` says where each pair's second part starts. A part has half the budget, and
-    whatever the other leaves.
+    Each text's `hits` are in the order to read them. `seconds` says where a pair's second part
+    starts. A part has half the budget, and whatever the other leaves.
     """
     vocabulary = list({GAP}.union(*(WORD.findall(text) for text in texts)))
     position = {word: index for index, word in enumerate(vocabulary)}
     prices = np.array([budget.count(vocabulary) for budget in budgets]).T
     limits = np.array([budget.tokens for budget in budgets])
     passages = []
-    for text, second in zip(texts, seconds or [0] * len(texts), strict=True):
+    for text, found, second in zip(texts, hits, seconds or [0] * len(texts), strict=True):
         parts = {0: text[:second], second: text[second:]}
         words = {offset: list(WORD.finditer(part)) for offset, part in parts.items()}
         costs = {at: prices[[position[word.group()] for word in words[at]]] for at in parts}
@@ -69,7 +67,8 @@ def choose_passages(
             share = np.maximum(limits // 2, limits - (total - own))
             starts = [word.start() for word in words[offset]]
             ends = [word.end() for word in words[offset]]
-            windows = [] if (own <= share).all() else list(_windows(part, focus, starts, ends))
+            inside = [(a - offset, b - offset) for a, b in found if 0 <= a - offset < len(part)]
+            windows = [] if (own <= share).all() else list(_windows(inside, starts, ends))
             chosen = _spend(
                 windows or [range(len(starts))], costs[offset], prices[position[GAP]], share
             )
@@ -79,16 +78,12 @@ def choose_passages(
     return passages
 
 
-def _windows(
-    text: str, focus: Sequence[str], starts: list[int], ends: list[int]
-) -> Iterator[list[int]]:
-    """The words around each hit, hit first. Terms take turns, so that a rare one is read."""
-    for turn in zip_longest(*find_hits(text, focus)):
-        for start, end in filter(None, turn):
-            hit = bisect_right(ends, start)
-            first = min(hit, bisect_left(starts, start - CHARACTERS_BEFORE))
-            stop = bisect_left(starts, end + CHARACTERS_AFTER)
-            yield [*range(hit, stop), *range(hit - 1, first - 1, -1)]
+def _windows(hits: Sequence[Span], starts: list[int], ends: list[int]) -> Iterator[list[int]]:
+    """The words around each hit, hit first."""
+    for hit in hits:
+        word = bisect_right(ends, hit[0])
+        first, stop = (bisect_left(starts, edge) for edge in window(hit))
+        yield [*range(word, stop), *range(word - 1, min(word, first) - 1, -1)]
 
 
 def _spend(

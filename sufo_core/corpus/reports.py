@@ -1,16 +1,22 @@
 """The reports of a study: ids, texts, groups and each task's labels."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from sufo_core.corpus.copies import near_copies
 from sufo_core.corpus.labels import TaskLabels, read_labels
-from sufo_core.corpus.study_file import Data, Settings, locate, read_study_file
+from sufo_core.corpus.limits import MAX_REPORT_CHARACTERS, MAX_ROWS
+from sufo_core.corpus.readings import Layout
+from sufo_core.corpus.settings import Data, Settings
+from sufo_core.corpus.study_file import locate, read_study_file
 from sufo_core.corpus.table import read_table
+from sufo_core.corpus.texts import read_folder
 from sufo_core.errors import SufoError, some
-from sufo_core.hashing import text_hash
+from sufo_core.hashing import digest, text_hash, texts_hash
 
 SPLIT_SPELLINGS = {
     "train": "train",
@@ -29,21 +35,37 @@ PAIR_BREAK = "\n\n"
 class Corpus:
     study_file: Path
     settings: Settings
-    # By report id, sorted: text, text_hash, group, and split where the table gives it. A pair
-    # is one text, and `second` is where its second part starts; for a single text it is 0.
+    # By report id, sorted: text, text_hash, copy_of (shared by texts that are nearly the same),
+    # group (by those and by a patient's reports), and split where the table gives it. A pair is
+    # one text, and `second` is where its second part starts; for a single text it is 0.
     reports: pd.DataFrame
     tasks: dict[str, TaskLabels]
-    kept: pd.DataFrame  # by report id: the columns that `keep` names, as typed
+    table: pd.DataFrame  # by report id, in the user's order: the columns read, as typed
+
+    @cached_property
+    def texts_key(self) -> str:
+        """Of the ids and the exact texts, whose white space moves the passages."""
+        reports = self.reports
+        return digest(
+            reports.index.tolist(), texts_hash(reports["text"]), reports["second"].tolist()
+        )
+
+    @property
+    def kept(self) -> pd.DataFrame:
+        return self.table[list(dict.fromkeys(self.settings.data.keep))].sort_index()
 
 
-def read_corpus(study_file: Path) -> Corpus:
-    settings = read_study_file(study_file)
+def read_corpus(
+    study_file: Path, settings: Settings | None = None, *, every_column: bool = False
+) -> Corpus:
+    """With `settings`, the study file need not exist yet: it only says where paths start."""
+    settings = settings or read_study_file(study_file)
     data = settings.data
-    label_columns = [task.label for task in settings.tasks.values()]
+    label_columns = [task.column for task in settings.tasks.values()]
     columns = [*data.text, *filter(None, [data.id, data.split, data.group]), *label_columns]
-    table, file_splits = _read_tables(data, columns + data.keep, study_file)
+    table, file_splits = _read_tables(data, columns + data.keep, study_file, every_column)
 
-    parts = [table[column].str.normalize("NFC") for column in data.text]
+    parts = [_texts(table[column], data, study_file) for column in data.text]
     reports = pd.DataFrame({"text": parts[0], "second": 0})
     if len(parts) == 2:
         reports["text"] = parts[0] + PAIR_BREAK + parts[1]
@@ -57,20 +79,21 @@ def read_corpus(study_file: Path) -> Corpus:
         if data.id
         else _ids_from_text(reports["text_hash"], table[list(dict.fromkeys(columns))])
     )
-    reports["group"] = _groups(reports["text_hash"].mask(blank, ""), patients, ids)
+    reports["copy_of"] = _groups([_families(reports).mask(blank, "")], ids)
+    reports["group"] = _groups([reports["copy_of"], patients], ids)
     if data.split:
         reports["split"] = _given_splits(table[data.split], needed=~blank)
     elif data.files:
         reports["split"] = file_splits
 
     index = pd.Index(ids, name="report_id")
-    table, blank = table.set_axis(index).sort_index(), blank.set_axis(index).sort_index()
+    rows = pd.Series(table.index, index=index)
+    table, blank = table.set_axis(index), blank.set_axis(index).sort_index()
     tasks = {
-        name: read_labels(name, task, table[task.label], blank)
+        name: read_labels(name, task, table[task.column].sort_index(), blank, rows)
         for name, task in settings.tasks.items()
     }
-    kept = table[list(dict.fromkeys(data.keep))]
-    return Corpus(study_file, settings, reports.set_axis(index).sort_index(), tasks, kept)
+    return Corpus(study_file, settings, reports.set_axis(index).sort_index(), tasks, table)
 
 
 def report_parts(text: str, second: int) -> tuple[str, ...]:
@@ -79,17 +102,41 @@ def report_parts(text: str, second: int) -> tuple[str, ...]:
 
 
 def _read_tables(
-    data: Data, columns: list[str], study_file: Path
+    data: Data, columns: list[str], study_file: Path, every_column: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """One table and, where it comes as a file for each split, each row's split."""
+
+    def read(typed: str) -> pd.DataFrame:
+        layout = Layout(data.sheet, data.header)
+        return read_table(locate(typed, study_file), columns, layout, every_column=every_column)
+
     if data.files is None:
-        return read_table(locate(str(data.path), study_file), columns), []
+        return read(str(data.path)), []
     tables, splits = [], []
     for split, typed in data.files.model_dump(exclude_none=True).items():
-        table = read_table(locate(typed, study_file), columns)
+        table = read(typed)
         tables.append(table.set_axis([f"{row} of the {split} file" for row in table.index]))
         splits += [split] * len(table)
-    return pd.concat(tables), splits
+    if len(splits) > MAX_ROWS:
+        raise SufoError(f"The files together are over the limit of {MAX_ROWS:,} rows.")
+    return pd.concat(tables).fillna(""), splits
+
+
+def _texts(cells: pd.Series, data: Data, study_file: Path) -> pd.Series:
+    texts = read_folder(locate(data.folder, study_file), cells) if data.folder else cells
+    if (long := texts.str.len() > MAX_REPORT_CHARACTERS).any():
+        raise SufoError(
+            f"The report in row {some(map(str, texts.index[long]))} is over the limit of "
+            f"{MAX_REPORT_CHARACTERS:,} characters."
+        )
+    return texts.str.normalize("NFC")
+
+
+def _families(reports: pd.DataFrame) -> pd.Series:
+    """A name that equal and nearly equal texts share."""
+    distinct = reports.drop_duplicates("text_hash")
+    family = pd.Series(near_copies(distinct["text"]), index=distinct["text_hash"])
+    return reports["text_hash"].map(family).astype(str)
 
 
 def _given_ids(typed: pd.Series) -> pd.Series:
@@ -113,13 +160,13 @@ def _ids_from_text(hashes: pd.Series, table: pd.DataFrame) -> pd.Series:
     return hashes + "-" + occurrence.reindex(hashes.index).astype(str)
 
 
-def _groups(hashes: pd.Series, patients: pd.Series, ids: pd.Series) -> pd.Series:
-    """Reports linked by a text or a patient share a group, named after its first id."""
+def _groups(links: list[pd.Series], ids: pd.Series) -> pd.Series:
+    """Reports that share a link, unless it is blank, share a group, named after its first id."""
     group = pd.Series(np.argsort(np.argsort(ids.to_numpy())), index=ids.index)
     rank_to_id = dict(zip(group, ids, strict=True))
     while True:
         before = group
-        for link in (hashes, patients):
+        for link in links:
             group = group.groupby(link).transform("min").where(link != "", group)
         if group.equals(before):
             return group.map(rank_to_id)

@@ -21,7 +21,7 @@ def split_task(corpus: Corpus, task: str, earlier: pd.DataFrame | None = None) -
     if labels.nunique() < 2:
         raise SufoError(
             f"Task {task}: a task needs two labels with at least {MIN_REPORTS_PER_LABEL} reports "
-            f"each, and column {corpus.settings.tasks[task].label!r} has {labels.nunique()}."
+            f"each, and column {corpus.settings.tasks[task].column!r} has {labels.nunique()}."
         )
     reports = corpus.reports.loc[labels.index].assign(label=labels)
     kept: dict[int, dict[str, str]] = defaultdict(dict)

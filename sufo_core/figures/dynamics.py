@@ -9,6 +9,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from PIL import Image, ImageColor
 
+from sufo_core.corpus.labels import label_indices
 from sufo_core.figures import style
 
 GRID_WIDTH, HALF_GRID_WIDTH, MAX_CELL_WIDTH, CELL_HEIGHT = 1120, 510, 186, 82
@@ -33,6 +34,7 @@ def grid_figure(
     separation: pd.DataFrame,
     epochs: Sequence[float],
     *,
+    ordered: bool = False,
     traced: int | None = None,
     half_width: bool = False,
 ) -> go.Figure:
@@ -47,7 +49,10 @@ def grid_figure(
     width = min(MAX_CELL_WIDTH, (HALF_GRID_WIDTH if half_width else GRID_WIDTH) // len(epochs))
     size = np.array([width, CELL_HEIGHT]) * DENSITY
     pixels = _pixels(grid[:, columns], size)
-    indices = pd.Index(names).get_indexer(pd.Index(labels))
+    indices, colours = (
+        label_indices(labels, list(names)),
+        style.label_colours(len(names), ordered=ordered),
+    )
     scores = separation.set_index(["layer", "epoch"])["separation"].to_dict()
     cells = [(layer, epoch) for layer in layers for epoch in epochs]
     x = np.array([epochs.index(epoch) for _, epoch in cells])
@@ -75,7 +80,11 @@ def grid_figure(
     )
     legend = [
         go.Scatter(
-            x=[None], y=[None], mode="markers", name=style.plain(name), marker=style.marker(i)
+            x=[None],
+            y=[None],
+            mode="markers",
+            name=style.plain(name),
+            marker=style.marker(i, color=colours[i]),
         )
         for i, name in enumerate(names)
     ]
@@ -86,7 +95,7 @@ def grid_figure(
     foot = {"y": len(grid) + 0.5, "yanchor": "top", "showarrow": False}
     axis = {"showgrid": False, "zeroline": False, "fixedrange": True, "constrain": "domain"}
     image = {
-        "source": _paint(pixels, indices, *size),
+        "source": _paint(pixels, indices, colours, *size),
         **{"xref": "x", "x": -0.5, "sizex": len(epochs), "yref": "y", "y": 0.5, "sizey": len(grid)},
         **{"sizing": "stretch", "layer": "below"},
     }
@@ -116,10 +125,10 @@ def grid_figure(
     )
 
 
-def cell_figure(reports: pd.DataFrame, names: Sequence[str]) -> go.Figure:
+def cell_figure(reports: pd.DataFrame, names: Sequence[str], *, ordered: bool = False) -> go.Figure:
     """From rows (report_id, split, label, pc1, pc2) with one cell's coordinates."""
     return style.new_figure(
-        style.points_by_label(reports, names),
+        style.points_by_label(reports, names, ordered=ordered),
         height=480,
         xaxis={"title": "PC1", "zeroline": False},
         yaxis={"title": "PC2", "zeroline": False},
@@ -153,7 +162,9 @@ def _trail(places: np.ndarray) -> go.Scatter:
     )
 
 
-def _paint(places: np.ndarray, labels: np.ndarray, width: int, height: int) -> str:
+def _paint(
+    places: np.ndarray, labels: np.ndarray, colours: list[str], width: int, height: int
+) -> str:
     """A PNG, as a data URI."""
     layers, epochs = places.shape[:2]
     columns, rows = np.moveaxis(places, -1, 0)
@@ -166,7 +177,7 @@ def _paint(places: np.ndarray, labels: np.ndarray, width: int, height: int) -> s
         offsets = (down - RADIUS) * pixels.shape[1] + across - RADIUS
         pixels.put(np.unique(centres[..., labels == label])[:, None] + offsets, label + 2)
 
-    inks = (ImageColor.getrgb(style.colour(label) + "ff") for label in range(len(sizes)))
+    inks = (ImageColor.getrgb(colour + "ff") for colour in colours)
     image = Image.fromarray(pixels)
     image.putpalette([part for ink in [(0, 0, 0, 0), BACKDROP, *inks] for part in ink], "RGBA")
     png = io.BytesIO()

@@ -10,7 +10,7 @@ from sufo_core.figures import style
 
 Trace = dict[str, Any]
 
-ROW_GAP, COLUMN_GAP = 85, 0.06
+COLUMN_GAP, LEGEND_ROW = 0.06, 22
 
 
 def panel_figure(
@@ -21,18 +21,20 @@ def panel_figure(
     columns: int = 3,
     same_y: bool = True,
     row_height: int = 210,
+    row_gap: int = 85,
+    legend_rows: int = 1,
     **layout: Any,
 ) -> go.Figure:
     """`panels` holds the traces under each title. Traces of one name share a legend entry."""
     columns = max(1, min(columns, len(panels)))
     rows = max(1, math.ceil(len(panels) / columns))
-    height = rows * (row_height + ROW_GAP) - ROW_GAP
+    height = rows * (row_height + row_gap) - row_gap
     width = (1 + COLUMN_GAP) / columns
     traces, titles, named = [], [], set()
     for index, (title, own) in enumerate(panels.items()):
         row, column = divmod(index, columns)
         number = str(index + 1) if index else ""
-        left, top = column * width, 1 - row * (row_height + ROW_GAP) / height
+        left, top = column * width, 1 - row * (row_height + row_gap) / height
         across = [left, min(1, left + width - COLUMN_GAP)]
         layout[f"xaxis{number}"] = {**x, "domain": across, "anchor": f"y{number}"}
         layout[f"yaxis{number}"] = (
@@ -53,11 +55,12 @@ def panel_figure(
             traces.append(trace | place | {"showlegend": is_new, "legendgroup": name})
     room = 26 if any(panels) else 4  # between the legend and the plots, for the titles
     legend = {"orientation": "h", "x": 0, "y": 1 + room / height, "yanchor": "bottom"}
+    above = 8 + LEGEND_ROW * legend_rows if named else 0
     return style.new_figure(
         traces,
-        height=height + room + (90 if named else 60),
+        height=height + room + above + 60,
         annotations=titles,
         legend=legend | {"traceorder": "normal"},
-        margin={"l": 10, "r": 10, "t": room + (30 if named else 0), "b": 10},
+        margin={"l": 10, "r": 10, "t": room + above, "b": 10},
         **layout,
     )

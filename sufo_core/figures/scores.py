@@ -9,21 +9,27 @@ from sufo_core.analysis.scores import NOISE
 from sufo_core.figures import style
 from sufo_core.figures.panels import Trace
 
+CATEGORY = {"type": "category"}
 SHADES = [[0, "#EEF5FA"], [1, style.colour(4)]]
 
 
-def scores_figure(summary: pd.DataFrame, looks: Mapping[str, style.Look]) -> go.Figure:
-    """From rows (row, model, macro_f1, ci_low, ci_high): the models of one `row` stand together."""
+def scores_figure(
+    summary: pd.DataFrame,
+    looks: Mapping[str, style.Look],
+    score: str = "macro_f1",
+    title: str = "Macro-F1 on test reports",
+) -> go.Figure:
+    """From rows (row, model, score, ci_low, ci_high): the models of one `row` stand together."""
     rows = summary["row"].unique().tolist()
     traces = []
     for index, (model, look) in enumerate(looks.items()):
         own = summary[summary["model"] == model]
         height = own["row"].map(rows.index) + 0.7 * ((index + 0.5) / len(looks) - 0.5)
-        traces.append(_intervals(own, "macro_f1", height, model, look))
+        traces.append(_intervals(own, score, height, model, look))
     return style.new_figure(
         traces,
         height=110 + len(rows) * (20 + 11 * len(looks)),
-        xaxis={"title": "Macro-F1 on test reports", "showgrid": True},
+        xaxis={"title": title, "showgrid": True},
         yaxis=_named_rows(rows),
     )
 
@@ -65,14 +71,21 @@ def bars(
     return traces
 
 
-def cells(shade: pd.DataFrame, numbers: pd.DataFrame) -> Trace:
-    """A matrix of numbers, shaded by another of shares."""
+def cells(
+    table: pd.DataFrame, down: str, across: str, *, shade: str, number: str, digits: int = 1
+) -> Trace:
+    """A matrix of the column `number`, shaded by one of shares. Both sides are in one order."""
+    order = table[across].unique()
+    shades, numbers = (
+        table.pivot(index=down, columns=across, values=values).reindex(index=order, columns=order)
+        for values in (shade, number)
+    )
     return {
         "type": "heatmap",
-        "x": list(map(style.plain, shade.columns)),
-        "y": list(map(style.plain, shade.index)),
-        "z": shade.fillna(0).to_numpy(),
-        "text": numbers.map(lambda number: f"{round(number, 1):g}").to_numpy(),
+        "x": list(map(style.plain, order)),
+        "y": list(map(style.plain, order)),
+        "z": shades.fillna(0).to_numpy(),
+        "text": numbers.fillna(0).map(lambda value: f"{round(value, digits):g}").to_numpy(),
         **{"texttemplate": "%{text}", "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>"},
         **{"zmin": 0, "zmax": 1, "colorscale": SHADES, "showscale": False, "xgap": 2, "ygap": 2},
         "textfont": {"size": 13, "color": style.INK},

@@ -10,6 +10,8 @@ import plotly.graph_objects as go
 # Okabe and Ito's colour-blind-safe set, with grey for black so that it shows on dark pages.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#B8A900", "#8A8A8A")
 SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "x")
+# Viridis, for labels that have an order.
+RISING = ("#440154", "#414487", "#2A788E", "#22A884", "#7AD151", "#E8CF14")
 GREY, PALE_GREY, INK = "#808891", "#BCC2C8", "#1D2730"
 
 Look = dict[str, Any]  # a marker's colour and symbol
@@ -25,6 +27,14 @@ def symbol(index: int) -> str:
 
 def marker(index: int, **more: Any) -> dict[str, Any]:
     return {"color": colour(index), "symbol": symbol(index), "size": 8} | more
+
+
+def label_colours(count: int, *, ordered: bool = False) -> list[str]:
+    if ordered:
+        return [
+            RISING[round(index * (len(RISING) - 1) / max(count - 1, 1))] for index in range(count)
+        ]
+    return list(map(colour, range(count)))
 
 
 def looks(names: Iterable[str]) -> dict[str, Look]:
@@ -74,13 +84,19 @@ def report_points(reports: pd.DataFrame, **trace: Any) -> go.Scatter:
 
 
 def points_by_label(
-    reports: pd.DataFrame, names: Sequence[str], *, size: float = 8, showlegend: bool = True
+    reports: pd.DataFrame,
+    names: Sequence[str],
+    *,
+    size: float = 8,
+    showlegend: bool = True,
+    ordered: bool = False,
 ) -> list[go.Scatter]:
+    colours = label_colours(len(names), ordered=ordered)
     return [
         report_points(
             reports[reports["label"] == name],
             name=plain(name),
-            marker=marker(index, opacity=0.8, size=size),
+            marker=marker(index, color=colours[index], opacity=0.8, size=size),
             legendgroup=str(index),
             showlegend=showlegend,
         )

@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader
 from plotly.io import templates
 from plotly.offline import get_plotlyjs
 
-from sufo_core.catalogue import TABLES
+from sufo_core.catalogue import TABLES, tables_of
 from sufo_core.charts import Chart, Sheet
 from sufo_core.errors import SufoError
 from sufo_core.files import opens_with, require_writable, write_atomically
@@ -46,7 +46,7 @@ def write_report(study: Study, path: Path, *, ids: bool) -> None:
             for title, items in sections(study, mask).items()
             if items
         },
-        tables=[_table(name, mask(TABLES[name](study))) for name in TABLES],
+        tables=[_table(name, mask(TABLES[name](study))) for name in tables_of(study)],
         settings=json.dumps(study.settings.model_dump(), indent=2, ensure_ascii=False),
         versions=_versions(study),
         plotly=get_plotlyjs(),

@@ -8,17 +8,22 @@ import pandas as pd
 from sufo_core.charts import (
     Chart,
     Sheet,
+    correction,
     dynamics,
     layers,
     models,
     outliers,
     part_title,
+    representations,
+    similarity,
     sparsity,
     team,
     verdict,
 )
+from sufo_core.corpus.settings import ENSEMBLE
 from sufo_core.study import comparison
-from sufo_core.study.format import HELD_OUT, MAIN
+from sufo_core.study import similarity as pairs
+from sufo_core.study.format import FINE_TUNED, HELD_OUT, MAIN
 from sufo_core.study.reader import Run, Study
 
 Item = Chart | Sheet | str
@@ -31,25 +36,31 @@ def sections(study: Study, mask: Mask) -> dict[str, list[Item]]:
     if not study.runs():
         return {"Models": ["No run has results yet."]}
 
-    def for_each_part(items: Callable[[Study], Iterable[Item | None]]) -> list[Item]:
+    labelled, scored = study.labelled(), study.scored()
+
+    def for_each_part(
+        items: Callable[[Study], Iterable[Item | None]], of: Study = labelled
+    ) -> list[Item]:
         return [
             _prefixed(part_title(*part), item)
-            for part in study.parts()
+            for part in of.parts()
             for item in items(study.only(*part))
             if item
         ]
 
     return {
-        "Models": [*_overall(study), *for_each_part(_models)],
+        "Models": [*_overall(labelled), *for_each_part(_models)],
+        "Similarity": for_each_part(lambda part: _similarity(part, mask), scored),
+        "Decoding and gold RSA": for_each_part(_representations, scored),
         "Probing": [
-            layers.last_layer_probing(study),
+            *([layers.last_layer_probing(labelled)] if labelled.runs() else []),
             *for_each_part(lambda p: [layers.probing(p)]),
         ],
-        "RSA": [*_rsa(study), *for_each_part(lambda part: [layers.model_rsa(part)])],
-        "Feature dynamics": for_each_part(_dynamics),
+        "RSA": [*_rsa(study), *for_each_part(lambda part: [layers.model_rsa(part)], study)],
+        "Feature dynamics": for_each_part(_dynamics, study),
         "Sparsity": for_each_part(_sparsity),
         "Outliers": for_each_part(lambda part: _outliers(part, mask)),
-        "Review": [*team.sheets(study)],
+        "Review": [*team.sheets(study), *filter(None, [correction.sheet(study)])],
     }
 
 
@@ -75,7 +86,7 @@ def _overall(study: Study) -> Iterator[Item]:
     if len(comparison.summary(study.headline())):
         yield from (verdict.verdict(study), *verdict.cautions(study))
         yield from (verdict.models_by_tasks(study), models.scores(study))
-    for task in comparison.imbalance(study)["task"].unique():
+    for task in comparison.imbalanced_tasks(study):
         yield models.imbalance(study, task)
 
 
@@ -83,6 +94,26 @@ def _models(part: Study) -> Iterator[Item]:
     if len(comparison.summary(part)):
         yield from (models.differences(part), models.label_accuracy(part), models.confusion(part))
     yield models.learning_curves(part)
+
+
+def _similarity(part: Study, mask: Mask) -> Iterator[Item]:
+    if len(pairs.similarity(part)):
+        yield from (similarity.score_sheet(part), similarity.model_correlation(part))
+        predicted = similarity.predicted_pairs(part, ENSEMBLE)
+        yield replace(similarity.against_gold(mask(predicted)), data=predicted)
+        yield from similarity.causes(part)
+        yield similarity.surface(part)
+
+
+def _representations(part: Study) -> Iterator[Item]:
+    if pairs.decoding(part).empty:
+        return
+    charts = representations
+    yield from (charts.decoding(part), charts.best_decoding(part), charts.least_depth(part))
+    yield from (charts.gold_rsa(part), charts.best_rsa(part), charts.layer_reweighting(part))
+    for run in (run for run in _first_runs(part) if len(run.table("matrices"))):
+        for make in (charts.weights, charts.layer_weights, charts.matrices):
+            yield _prefixed(run.id.model, _of_run(run, make(run, FINE_TUNED)))
 
 
 def _rsa(study: Study) -> Iterator[Item]:

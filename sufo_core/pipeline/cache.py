@@ -1,15 +1,18 @@
 """The bulky things that spare later work, and that a user may delete."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from sufo_core.files import new_file, write_atomically
 from sufo_core.study.format import CACHE
 
-FEATURES = "features.npy"
+FEATURES, WEIGHTS, RESUME = "features.npy", "weights.safetensors", "resume.npz"
 
 
 class Cache:
@@ -17,6 +20,13 @@ class Cache:
 
     def __init__(self, study_folder: Path, key: str) -> None:
         self._folder = study_folder / CACHE / key
+
+    def path(self, name: str) -> Path:
+        return self._folder / name
+
+    def lock(self) -> AbstractContextManager[object]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return FileLock(self._folder / ".lock")
 
     def has(self, name: str) -> bool:
         return (self._folder / name).exists()
@@ -31,6 +41,19 @@ class Cache:
         else:
             with new_file(self._folder / name) as file:
                 np.save(file, contents)
+
+    def save_bundle(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with new_file(self._folder / name) as file:
+            np.savez(file, allow_pickle=False, **arrays)
+
+    def bundle(self, name: str) -> dict[str, np.ndarray]:
+        """Empty if it is missing or damaged: it can be worked out again."""
+        try:
+            with np.load(self._folder / name, allow_pickle=False) as stored:
+                return dict(stored)
+        except (FileNotFoundError, BadZipFile, ValueError, EOFError):
+            return {}
 
     def array(self, name: str, work_out: Callable[[], np.ndarray]) -> np.ndarray:
         if not self.has(name):

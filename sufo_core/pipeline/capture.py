@@ -1,5 +1,7 @@
 """Reduces a run's features, as training goes, to the small results that a study keeps."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -23,7 +25,7 @@ class Capture:
         self._coordinates: dict[str, list[np.ndarray]] = {view: [] for view in VIEWS}
         self._logits: list[np.ndarray] = []
         # Before training there is no head to speak of.
-        undecided = np.zeros((len(case.labels), len(case.label_names)), dtype=np.float32)
+        undecided = np.zeros((len(case.labels), case.outputs), dtype=np.float32)
         self.add_epoch(0, Snapshot(pretrained_features, undecided))
 
     def add_epoch(self, epoch: float, snapshot: Snapshot) -> None:
@@ -31,6 +33,16 @@ class Capture:
         self._logits.append(snapshot.logits)
         for view, members in self._members.items():
             self._coordinates[view].append(project_layers(snapshot.features[:, members]))
+
+    def state(self) -> dict[str, np.ndarray]:
+        """Of whole epochs."""
+        cells = {f"view/{view}": np.stack(own) for view, own in self._coordinates.items()}
+        return cells | {"logits": self.logits()}
+
+    def resume(self, state: Mapping[str, np.ndarray]) -> None:
+        self._logits = list(state["logits"])
+        self._coordinates = {view: list(state[f"view/{view}"]) for view in VIEWS}
+        self.epochs = list(range(len(self._logits)))
 
     def logits(self) -> np.ndarray:
         return np.stack(self._logits)

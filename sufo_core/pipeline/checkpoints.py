@@ -61,7 +61,10 @@ class CheckpointsRun:
         return Outcome.seen_by(onlooker, head, start.random_features, start.perplexity())
 
     def _open(self, folder: Path) -> Pretrained:
-        return Pretrained(self._job.id.model, folder, tokenizer=self._pretrained.tokenizer)
+        source = self._pretrained
+        return Pretrained(
+            source.name, folder, tokenizer=source.tokenizer, trust_code=source.trusts_code
+        )
 
     def _classifier(self, saved: Pretrained, device: str) -> OutsideClassifier:
         model = load_classifier(saved, device)

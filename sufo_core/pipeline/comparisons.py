@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.analysis.rsa import layer_similarity
+from sufo_core.corpus.settings import TFIDF
 from sufo_core.hashing import digest
 from sufo_core.pipeline.cache import FEATURES, Cache
 from sufo_core.pipeline.cases import Case
@@ -47,12 +48,16 @@ def fit_baselines(folder: Path, cases: Sequence[Case]) -> None:
         key = baseline_id(case).key
         if comparison_path(folder, key).exists():
             continue
-        from sufo_core.analysis.baselines import baseline_predictions  # Slow to import.
+        from sufo_core.analysis import baselines, surface  # Slow to import.
 
-        names = np.array(case.label_names)
-        found = baseline_predictions(case.passages.rows, case.labels, case.splits, len(names))
-        table = case.reports.assign(**{name: names[found[name]] for name in found.columns})
-        write_comparison(folder, key, table[case.splits == "test"])
+        texts, names = case.passages.rows, np.array(case.label_names)
+        if case.is_scored:
+            found = surface.surface_features(case.whole.rows, case.splits == "train")
+            found[TFIDF] = baselines.baseline_scores(texts, case.truth, case.splits)
+        else:
+            found = baselines.baseline_predictions(texts, case.labels, case.splits, len(names))
+            found = pd.DataFrame({name: names[found[name]] for name in found.columns})
+        write_comparison(folder, key, case.reports.join(found)[case.splits == "test"])
 
 
 def compare_models(folder: Path, manifest: Manifest) -> None:

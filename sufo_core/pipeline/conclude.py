@@ -17,13 +17,15 @@ from sufo_core.analysis.rsa import layer_similarity
 from sufo_core.analysis.scores import early_margin
 from sufo_core.analysis.sparsity import Head, component_probing, explained_variance
 from sufo_core.analysis.validation import DivergedError, Snapshot, Validation
-from sufo_core.pipeline.cache import FEATURES, Cache
+from sufo_core.pipeline.cache import FEATURES, RESUME, Cache
 from sufo_core.pipeline.capture import Capture, Onlooker
 from sufo_core.pipeline.jobs import Job
+from sufo_core.pipeline.pairs import Pool, pair_tables
 from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM, PerplexityResult, RunRecord
 from sufo_core.study.writer import write_run
 
 PACKAGES = ("sufo", "torch", "transformers", "numpy", "scipy", "scikit-learn")
+COLLAPSED_SPREAD = 0.001  # of predicted scores, against that of the gold ones
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Outcome:
     head: Head | None  # None where the trained one cannot be had alone
     random_features: Callable[[], np.ndarray] | None
     perplexity: PerplexityResult
+    pools: tuple[Pool, Pool] | None = None  # before and after fine-tuning
 
     @classmethod
     def seen_by(
@@ -67,33 +70,26 @@ def conclude(
         outcome = finish()
     except DivergedError:
         write_run(folder, job.id.key, ended := record(status="diverged"), {})
+        Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
         return ended
 
     case, capture, best = job.case, outcome.capture, outcome.best
-    n_labels, last = len(case.label_names), best.features[-1]
-    train, test = case.splits == "train", case.splits == "test"
-    plane, predicted = fit_plane(last[train]), best.logits.argmax(axis=1)
-    points, grids = plane.project(last), capture.grids()
-    head = outcome.head or fit_probe(last, case.labels, case.splits, n_labels)[1]
-    tables = capture.dynamics(grids) | {
-        "predictions": case.reports.assign(
-            predicted=np.array(case.label_names)[predicted],
-            pc1=points[:, 0],
-            pc2=points[:, 1],
-            margin=early_margin(capture.logits(), case.labels),
-        ),
-        "history": pd.DataFrame(map(asdict, outcome.history)),
-        "rsa": layer_similarity(capture.pretrained_features, best.features),
-        "probing": _probing(folder, job, outcome),
-        "variance": explained_variance(last[train]),
-        "component_probing": component_probing(
-            last[train], last[test], case.labels[test], head, n_labels
-        ),
-    }
+    last, train = best.features[-1], case.splits == "train"
+    plane, grids = fit_plane(last[train]), capture.grids()
+    points = plane.project(last)
+    placed = case.reports.assign(pc1=points[:, 0], pc2=points[:, 1])
+    own_tables, has_learned = (_scored if case.is_scored else _labelled)(
+        folder, job, outcome, placed
+    )
+    tables = capture.dynamics(grids) | own_tables
+    tables["history"] = pd.DataFrame(map(asdict, outcome.history), dtype=float).astype(
+        {"step": int}
+    )
+    tables["rsa"] = layer_similarity(capture.pretrained_features, best.features)
     Cache(folder, job.id.pretrained_key).array(FEATURES, lambda: capture.pretrained_features)
     Cache(folder, job.id.key).save(FEATURES, best.features)
     ended = record(
-        status="done" if np.ptp(predicted[train]) else "collapsed",
+        status="done" if has_learned else "collapsed",
         epochs=capture.epochs,
         best_epoch=outcome.best_epoch,
         explained=tuple(plane.explained),
@@ -101,7 +97,41 @@ def conclude(
         perplexity=outcome.perplexity,
     )
     write_run(folder, job.id.key, ended, tables, capture.logits(), grids)
+    Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
     return ended
+
+
+def _labelled(
+    folder: Path, job: Job, outcome: Outcome, placed: pd.DataFrame
+) -> tuple[dict[str, pd.DataFrame], bool]:
+    """A classifier's own tables, and whether it gives more than one label."""
+    case, n_labels, last = job.case, job.case.outputs, outcome.best.features[-1]
+    train, test = case.splits == "train", case.splits == "test"
+    predicted = outcome.best.logits.argmax(axis=1)
+    head = outcome.head or fit_probe(last, case.labels, case.splits, n_labels)[1]
+    tables = {
+        "predictions": placed.assign(
+            predicted=np.array(case.label_names)[predicted],
+            margin=early_margin(outcome.capture.logits(), case.labels),
+        ),
+        "probing": _probing(folder, job, outcome),
+        "variance": explained_variance(last[train]),
+        "component_probing": component_probing(
+            last[train], last[test], case.labels[test], head, n_labels
+        ),
+    }
+    return tables, bool(np.ptp(predicted[train]))
+
+
+def _scored(
+    folder: Path, job: Job, outcome: Outcome, placed: pd.DataFrame
+) -> tuple[dict[str, pd.DataFrame], bool]:
+    """A similarity run's own tables, and whether it gives more than one score."""
+    assert outcome.pools, "only SUFO's own runs have scores"
+    case, predicted = job.case, outcome.best.logits[:, 0].astype(float)
+    tables = pair_tables(case, Cache(folder, job.id.pretrained_key), *outcome.pools)
+    tables["predictions"] = placed.assign(predicted=predicted, margin=-abs(predicted - case.truth))
+    return tables, bool(predicted.std() > COLLAPSED_SPREAD * case.truth.std())
 
 
 def _probing(folder: Path, job: Job, outcome: Outcome) -> pd.DataFrame:

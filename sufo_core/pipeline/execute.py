@@ -1,17 +1,20 @@
 """Carries out the runs that a study lacks."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from sufo_core.corpus.study_file import Training
+from sufo_core.corpus.settings import Training
+from sufo_core.errors import SufoError
+from sufo_core.pipeline.cache import Cache
 from sufo_core.pipeline.conclude import Outcome, conclude
 from sufo_core.pipeline.jobs import Job, OutsideJob
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.progress import Progress
 from sufo_core.pipeline.saved_features import SavedFeaturesRun
-from sufo_core.study.format import MAIN
+from sufo_core.study.format import MAIN, RUNS
 
 
 class Work(Protocol):
@@ -39,13 +42,37 @@ def checked_work(job: Job, models: Models, settings: Training, device: str) -> W
     return OwnRun(job, pretrained, settings, device)
 
 
-def execute(folder: Path, jobs: list[tuple[Job, Work]], *, folds: bool, visible: bool) -> None:
-    with closing(Progress(sum(work.cost() for _, work in jobs), visible=visible)) as progress:
+def execute(folder: Path, jobs: Sequence[tuple[Job, Work]], *, visible: bool) -> list[str]:
+    """One after another. Returns a line for each run that failed."""
+    failures = []
+    total = sum(work.cost() for _, work in jobs)
+    with closing(Progress(total, visible=visible, folder=folder)) as progress:
         for number, (job, work) in enumerate(jobs, start=1):
-            run = job.id
-            title = f"[{number}/{len(jobs)}] {run.task}, {run.model}, seed {run.seed}"
-            title += f", fold {run.fold}" if folds else ""
-            title += f", {run.variant}" if run.variant != MAIN else ""
-            progress.start_run(title, work.work, work.cost())
+            progress.start_run(f"[{number}/{len(jobs)}] {title(job)}", work.work, work.cost())
+            succeeded, ending = carry_out(folder, job, work, progress)
+            progress.end_run(ending)
+            failures += [] if succeeded else [f"{title(job)}: {ending}"]
+    return failures
+
+
+def carry_out(folder: Path, job: Job, work: Work, progress: Progress) -> tuple[bool, str]:
+    """Whether the run is now in the study, and how it ended. A full disk stops them all."""
+    # A cluster may hand a run out again while its first worker is still at it.
+    with Cache(folder, job.id.key).lock():
+        if (folder / RUNS / job.id.key).exists():
+            return True, "done by another worker"
+        try:
             record = conclude(folder, job, partial(work.finish, folder, progress), work.known)
-            progress.end_run(f"{record.status} in {record.seconds:.0f} s on {record.device}")
+        except OSError:
+            raise
+        except Exception as error:  # Whatever stops one model must not cost the others.
+            # A library's message may quote its input.
+            cause = str(error) if isinstance(error, SufoError) else type(error).__name__
+            return False, f"failed ({cause})"
+    return True, f"{record.status} in {record.seconds:.0f} s on {record.device}"
+
+
+def title(job: Job) -> str:
+    run = job.id
+    words = [run.task, run.model, f"seed {run.seed}", *([f"fold {run.fold}"] * job.case.is_fold)]
+    return ", ".join(words + [run.variant] * (run.variant != MAIN))

@@ -7,7 +7,7 @@ from typing import Any
 
 from sufo_core.corpus.outside import find_checkpoints, outside_paths
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.study_file import Trained
+from sufo_core.corpus.settings import Trained
 from sufo_core.hashing import digest, file_hash
 from sufo_core.pipeline.cases import Case
 from sufo_core.pipeline.models import Models, folder_identity

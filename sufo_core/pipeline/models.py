@@ -18,8 +18,12 @@ if TYPE_CHECKING:
 RESUME_FILES = ("optimizer.", "scheduler.", "rng_state", "scaler.")
 
 
+def has_torch() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
 def require_torch() -> None:
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not has_torch():
         raise SufoError(
             'Training needs torch and transformers. In SUFO\'s folder, run: pip install ".[train]"'
         )
@@ -31,8 +35,8 @@ def folder_identity(folder: Path) -> str:
 
 
 class Models:
-    def __init__(self, corpus: Corpus) -> None:
-        self._settings = corpus.settings
+    def __init__(self, corpus: Corpus, trust_code: bool = False) -> None:
+        self._settings, self._trust_code = corpus.settings, trust_code
         self._folders = {
             name: model_folder(model, corpus.study_file)
             for name, model in self._settings.models.items()
@@ -58,7 +62,9 @@ class Models:
 
             model = self._settings.models[name]
             source = self._folders[name] or str(model.source)
-            self._loaded[name] = Pretrained(name, source, model.revision)
+            self._loaded[name] = Pretrained(
+                name, source, model.revision, trust_code=self._trust_code
+            )
         return self._loaded[name]
 
     def budgets(self) -> list[Budget]:

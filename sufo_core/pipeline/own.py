@@ -1,19 +1,27 @@
 """A run that SUFO fine-tunes itself."""
 
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-from sufo_core.corpus.study_file import Training
-from sufo_core.pipeline.cache import Cache
+import numpy as np
+
+from sufo_core.corpus.settings import Training
+from sufo_core.pipeline.cache import RESUME, WEIGHTS, Cache
 from sufo_core.pipeline.capture import Capture
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.progress import Progress
 from sufo_core.pipeline.start import Start
 from sufo_core.training.device import pick_device
-from sufo_core.training.finetune import Examples, FineTuning, expected_work
+from sufo_core.training.finetune import Examples, FineTuning, epoch_work
 from sufo_core.training.optimizer import top_learning_rate
+from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
+
+# A GPU's epoch can be shorter than the writing of its state.
+GPU_SECONDS_BETWEEN_STATES = 120
 
 
 class OwnRun:
@@ -28,31 +36,34 @@ class OwnRun:
             "model_revision": pretrained.revision,
             "learning_rate": top_learning_rate(settings, pretrained.config.hidden_size),
         }
-        self.work = expected_work(settings, job.case.splits) + len(job.case.splits)
+        self.work = settings.epochs * epoch_work(job.case.splits) + len(job.case.splits)
 
     def cost(self) -> float:
         return self.work * self._pretrained.cost_of_report(self._job.case.passages.rows)
 
     def finish(self, folder: Path, progress: Progress) -> Outcome:
-        job, case, settings = self._job, self._job.case, self._settings
+        job, case = self._job, self._job.case
         tokens = self._pretrained.tokenize(case.passages.rows)
         start = Start(folder, job, self._pretrained, tokens, self._device)
         progress.stage("epoch 0")
         capture = Capture(case, start.features(progress.advance))
         tuning = FineTuning(
             self._pretrained,
-            Examples(tokens, case.labels, case.splits, len(case.label_names)),
-            settings,
+            Examples(tokens, case.truth, case.splits, case.outputs),
+            self._settings,
             seed=job.id.seed,
             device=self._device,
             advance=progress.advance,
         )
-        for epoch in range(1, settings.epochs + 1):
-            progress.stage(f"epoch {epoch}/{settings.epochs}")
-            capture.add_epoch(epoch, tuning.train_epoch())
+        cache = Cache(folder, job.id.key)
+        self._train(tuning, capture, cache, progress)
         progress.stage("analysing")
         best = tuning.best_snapshot()
-        Cache(folder, job.id.key).save("weights.safetensors", tuning.best_weights())
+        cache.save(WEIGHTS, tuning.weights())
+
+        def pool(rows: np.ndarray) -> np.ndarray:
+            return pool_pairs(tuning.model, [tokens[row] for row in rows])
+
         return Outcome(
             capture,
             tuning.history,
@@ -61,4 +72,31 @@ class OwnRun:
             tuning.model.linear_head(),
             start.random_features,
             start.perplexity(),
+            (start.pool, pool),
         )
+
+    def _train(
+        self, tuning: FineTuning, capture: Capture, cache: Cache, progress: Progress
+    ) -> None:
+        if state := cache.bundle(RESUME):
+            tuning.resume(state)
+            capture.resume(state)
+            progress.skip(tuning.epochs_done * epoch_work(self._job.case.splits))
+        del state
+        pause = GPU_SECONDS_BETWEEN_STATES if self._device == "cuda" else 0
+        saved_at, epochs = time.monotonic(), self._settings.epochs
+        captured: Future[None] | None = None
+        # An epoch's features are reduced while a GPU trains the next.
+        with ThreadPoolExecutor(1) as aside:
+            for epoch in range(tuning.epochs_done + 1, epochs + 1):
+                progress.stage(f"epoch {epoch}/{epochs}")
+                snapshot = tuning.train_epoch()
+                if captured:
+                    captured.result()
+                captured = aside.submit(capture.add_epoch, epoch, snapshot)
+                if time.monotonic() - saved_at >= pause:
+                    captured.result()
+                    cache.save_bundle(RESUME, tuning.state() | capture.state())
+                    saved_at = time.monotonic()
+        if captured:
+            captured.result()

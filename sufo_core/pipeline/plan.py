@@ -7,14 +7,15 @@ from itertools import groupby
 
 import pandas as pd
 
-from sufo_core.corpus.passages import Span, choose_passages
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import split_task
 from sufo_core.hashing import digest
 from sufo_core.pipeline.cases import Case, task_cases
 from sufo_core.pipeline.comparisons import baseline_id, pair_ids
+from sufo_core.pipeline.evidence import evidence_key
 from sufo_core.pipeline.jobs import Job, variant_jobs
 from sufo_core.pipeline.models import Models
+from sufo_core.pipeline.reading import task_reading
 from sufo_core.study.format import MAIN, Manifest, Recording, RunId, TaskRecord
 from sufo_core.study.reader import Study
 
@@ -35,14 +36,23 @@ def make_plan(
     parts: dict[str, list[pd.DataFrame]] = {}
     for task, labelled in corpus.tasks.items():
         scheme, splits = _splits(corpus, task, earlier)
-        passages_key, passages = _passages(corpus, task, models, earlier)
+        reading = task_reading(corpus, task, splits, models, earlier)
+        passages = reading.passages
         records[task] = TaskRecord(
-            labels=labelled.names, split_scheme=scheme, passages=passages_key
+            labels=labelled.names,
+            split_scheme=scheme,
+            passages=reading.key,
+            learned_terms=reading.learned_terms,
         )
-        cases += task_cases(corpus, task, splits, passages)
+        first, *others = task_cases(corpus, task, splits, passages)
+        cases += [first, *others]
+        if first.variant == MAIN and not first.is_scored:
+            focus = records[task].focus(corpus.settings.tasks[task])
+            key = evidence_key(corpus, first, focus)
+            records[task] = records[task].model_copy(update={"evidence": key})
         spans = [(report_id, *span) for report_id, mine in passages.items() for span in mine]
         for name, table in {
-            "labels": labelled.labels.reset_index(name="label"),
+            "labels": labelled.recorded.reset_index(name="label"),
             "left_out": labelled.left_out.reset_index(name="reason").astype("str"),
             "splits": splits,
             "passages": pd.DataFrame(spans, columns=["report_id", "start", "end"]),
@@ -66,7 +76,7 @@ def make_plan(
         tables["kept"] = corpus.kept.set_axis(
             [str(n) for n in range(corpus.kept.shape[1])], axis=1
         ).reset_index()
-    data_hash = digest(*(table.to_numpy().tolist() for table in (reports, tables["labels"])))
+    data_hash = digest(corpus.texts_key, tables["labels"].to_numpy().tolist())
     manifest = Manifest(
         sufo_version=version("sufo"),
         settings=corpus.settings,
@@ -99,28 +109,8 @@ def _recorded_runs(corpus: Corpus, case: Case, recordings: Sequence[Recording]) 
 
 def _splits(corpus: Corpus, task: str, earlier: Study | None) -> tuple[str, pd.DataFrame]:
     data = corpus.settings.data
-    scheme = digest(corpus.settings.training.folds, data.split or bool(data.files), data.group)
+    scheme = digest(corpus.settings.training.folds, data.gives_splits, data.group)
     kept = None
     if earlier and (record := earlier.manifest.tasks.get(task)) and record.split_scheme == scheme:
         kept = earlier.input_table("splits", task)
     return scheme, split_task(corpus, task, kept)
-
-
-def _passages(
-    corpus: Corpus, task: str, models: Models, earlier: Study | None
-) -> tuple[str, dict[str, list[Span]]]:
-    if not models.own:
-        return digest(), {}
-    training = corpus.settings.training
-    focus = corpus.settings.tasks[task].focus if training.read == "passages" else []
-    ids = corpus.tasks[task].labels.index.tolist()
-    texts, seconds = (corpus.reports.loc[ids, column].tolist() for column in ("text", "second"))
-    identities = [models.identities[name] for name in models.own]
-    key = digest(ids, texts, seconds, focus, training.max_tokens, identities)
-    if earlier and (record := earlier.manifest.tasks.get(task)) and record.passages == key:
-        kept: dict[str, list[Span]] = {report_id: [] for report_id in ids}
-        for _, report_id, start, end in earlier.input_table("passages", task).to_numpy():
-            kept[report_id].append((start, end))
-        return key, kept
-    chosen = choose_passages(texts, focus, models.budgets(), seconds)
-    return key, dict(zip(ids, chosen, strict=True))

@@ -10,8 +10,8 @@ from sufo_core.analysis.sparsity import Head
 from sufo_core.analysis.validation import DivergedError
 from sufo_core.corpus.outside import require_given_splits
 from sufo_core.corpus.reports import Corpus
+from sufo_core.corpus.settings import BASELINES, Model
 from sufo_core.corpus.splits import split_task
-from sufo_core.corpus.study_file import BASELINES, Model
 from sufo_core.errors import SufoError, did_you_mean
 from sufo_core.hashing import digest
 from sufo_core.pipeline.capture import Capture, Onlooker

@@ -1,40 +1,62 @@
 """Brings a study folder up to date with its study file."""
 
 import sys
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.errors import SufoError, some
 from sufo_core.pipeline.comparisons import compare_models, fit_baselines
+from sufo_core.pipeline.evidence import gather_evidence
+from sufo_core.pipeline.explain import explain
+from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.models import Models
+from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import Plan, make_plan
 from sufo_core.study.format import MANIFEST, RUNS, Recording, read_manifest
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim, prune_cache, write_inputs
 
 
-def run_study(corpus: Corpus, folder: Path, *, device: str, progress: bool) -> None:
+def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
     if not (corpus.settings.models or _recordings(folder)):
         raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
-        models = Models(corpus)
+        models = Models(corpus, options.trust_model_code)
         plan = _plan(corpus, models, folder)
         missing = {
             job.id.key: job for job in plan.jobs if not (folder / RUNS / job.id.key).exists()
         }
+        failures = []
         if missing:
-            from sufo_core.pipeline.execute import checked_work, execute
-
-            # A model that cannot work is refused before the study changes.
-            training = corpus.settings.training
-            jobs = [(job, checked_work(job, models, training, device)) for job in missing.values()]
-        _begin(folder, plan)
-        if missing:
-            execute(folder, jobs, folds=bool(training.folds), visible=progress)
+            failures = _train(corpus, models, folder, plan, list(missing.values()), options)
+        else:
+            _begin(corpus, folder, plan)
         compare_models(folder, plan.manifest)
+        explain(folder, models, "auto" if options.is_spread else options.device)
         kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
         prune_cache(folder, {key for run in kept for key in (run.key, run.pretrained_key)})
+    if failures:
+        raise SufoError(
+            f"{len(failures)} of {len(missing)} runs failed, and the others are in the study. The "
+            f"same command tries these again: {some(failures, 3)}."
+        )
+
+
+def _train(
+    corpus: Corpus, models: Models, folder: Path, plan: Plan, missing: list[Job], options: Options
+) -> list[str]:
+    from sufo_core.pipeline import cluster
+    from sufo_core.pipeline.execute import checked_work, execute
+
+    # A model or a cluster that cannot work is refused before the study changes.
+    device = "cpu" if options.is_spread else options.device
+    jobs = [(job, checked_work(job, models, corpus.settings.training, device)) for job in missing]
+    with cluster.connect(options) if options.is_spread else nullcontext() as client:
+        _begin(corpus, folder, plan)
+        if client:
+            return cluster.spread(client, corpus.study_file, folder, jobs, options)
+        return execute(folder, jobs, visible=options.progress)
 
 
 def require_plannable(corpus: Corpus, folder: Path) -> None:
@@ -48,7 +70,7 @@ def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
     with suppress(SufoError):
         corpus = read_corpus(corpus.study_file)
     plan = _plan(corpus, Models(corpus), folder, recording)
-    _begin(folder, plan)
+    _begin(corpus, folder, plan)
     compare_models(folder, plan.manifest)
 
 
@@ -70,6 +92,11 @@ def _recordings(folder: Path) -> list[Recording]:
     return read_manifest(folder).recordings if (folder / MANIFEST).exists() else []
 
 
-def _begin(folder: Path, plan: Plan) -> None:
+def _begin(corpus: Corpus, folder: Path, plan: Plan) -> None:
     write_inputs(folder, plan.manifest, plan.tables)
     fit_baselines(folder, plan.cases)
+    for task, record in plan.manifest.tasks.items():
+        if record.evidence:
+            case = next(case for case in plan.cases if case.task == task)
+            focus = record.focus(corpus.settings.tasks[task])
+            gather_evidence(folder, record.evidence, corpus, case, focus)

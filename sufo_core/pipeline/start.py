@@ -12,6 +12,7 @@ from sufo_core.study.format import PerplexityResult
 from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Advance, Features
 from sufo_core.training.masked import masked_log_probabilities
+from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
 
 
@@ -24,11 +25,15 @@ class Start:
         self._cache = Cache(folder, job.id.pretrained_key)
 
     def features(self, advance: Advance) -> np.ndarray:
-        def extract() -> np.ndarray:
-            reader = Features(self._pretrained.load_weights(), self._pretrained.tokenizer)
-            return reader.to(self._device).extract(self._tokens, advance)
+        return self._cache.array(FEATURES, lambda: self._reader().extract(self._tokens, advance))
 
-        return self._cache.array(FEATURES, extract)
+    def pool(self, rows: np.ndarray) -> np.ndarray:
+        return pool_pairs(self._reader(), [self._tokens[row] for row in rows])
+
+    def _reader(self) -> Features:
+        return Features(self._pretrained.load_weights(), self._pretrained.tokenizer).to(
+            self._device
+        )
 
     def random_features(self) -> np.ndarray:
         return self._pretrained.random_features(self._device).extract(self._tokens)

@@ -7,6 +7,7 @@ from itertools import combinations
 import pandas as pd
 
 from sufo_core.analysis import raters
+from sufo_core.corpus.categories import CANNOT_JUDGE
 from sufo_core.review.event import Event
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import decide, in_force, standing_by_report
@@ -34,7 +35,10 @@ def agreement(study: Study) -> pd.DataFrame:
     """Krippendorff's alpha over all of a task's reviewers, and Cohen's kappa for each two."""
     rows = []
     for task, shown in _verdicts_by_what_was_shown(study).items():
-        for question, answer in QUESTIONS.items():
+        questions = list(QUESTIONS.items())
+        # The causes of a similarity error are neither hard nor easy.
+        is_scored = task in study.settings.tasks and study.is_scored(task)
+        for question, answer in questions[:1] if is_scored else questions:
             answers = [{who: answer(event) for who, event in one.items()} for one in shown]
             names = {who: event.reviewer for one in shown for who, event in one.items()}
             rows += [{"task": task, "question": question} | row for row in _rows(answers, names)]
@@ -88,7 +92,9 @@ def _verdicts_by_what_was_shown(study: Study) -> dict[str, list[dict[str, Event]
             )
     by_task = defaultdict(list)
     for (task, *_), by_reviewer in shown.items():
-        opinions = {who: event for who, event in by_reviewer.items() if event.hard is not None}
+        opinions = {
+            who: event for who, event in by_reviewer.items() if event.category != CANNOT_JUDGE
+        }
         if len(opinions) > 1:
             by_task[task].append(opinions)
     return by_task

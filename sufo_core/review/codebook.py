@@ -7,14 +7,16 @@ from sufo_core.study.reader import Study
 
 COLUMNS = {
     "task": "The label column that was reviewed.",
-    "rank": "The report's place in the queue; blank for one that no model flagged.",
+    "rank": "The report's place in the queue; blank for one that is not in it.",
     "report_id": "As in the study's table.",
     "label": "The label now recorded.",
-    "suggested_label": "What the models that flagged the report predict instead.",
+    "suggested_label": "What the models would give instead: a label, or a pair's score.",
     "reason": "Why the report was queued.",
-    "status": "outlier, misplaced, or control: an unflagged report mixed into a blind review.",
-    "flagged_by": "The models that flagged the report.",
-    "flagged_runs": "In how many runs it was flagged.",
+    "hint": "The category that the evidence points to. It is no verdict.",
+    "status": "By the rectangles: outlier, misplaced or inside. For a pair's score: over- or "
+    "under-predicted. A control is an unqueued report mixed into a blind review.",
+    "flagged_by": "The models whose rectangles flagged the report.",
+    "flagged_runs": "In how many runs they did.",
     "review": "reviewed; unresolved: reviewers differ; stale: the text or label has changed "
     "since; skipped; unseen.",
     "category": "The verdict's code; see the categories below.",
@@ -47,7 +49,7 @@ COLUMNS = {
 
 
 def codebook(study: Study, table: pd.DataFrame) -> pd.DataFrame:
-    categories = study.settings.review.all_categories()
+    categories = study.settings.all_categories()
     rows = [
         ("column", name, COLUMNS.get(name, "From the study's table.")) for name in table.columns
     ]

@@ -1,5 +1,6 @@
 """Which reports a reviewer has asked to go through."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -9,27 +10,30 @@ from sufo_core.study.reader import Study
 TO_DO, SKIPPED, JUDGED, CHANGED, QUEUE, ANY = STATUSES = (
     *("to do", "skipped", "reviewed", "changed", "whole queue", "any report"),
 )
+ANY_MODEL = " any"  # No name starts with a space.
 
 
 @dataclass(frozen=True)
 class Wanted:
     status: str = TO_DO
-    model: str = ""  # that flagged the report
+    model: str = ""  # whose rectangles flagged the report, or ANY_MODEL
     category: str = ""  # of the reviewer's own verdict
     search: str = ""  # part of an id, or words that are all in the text
 
 
 def find(review: Review, wanted: Wanted) -> list[str]:
     """Report ids: those of the queue in its order, then the rest."""
-    every = dict.fromkeys([*review.queue, *review.study.labels(review.task)])
-    found = {
-        TO_DO: review.unseen,
-        SKIPPED: [one for one in every if one in review.skipped],
-        JUDGED: [one for one in every if one in review.verdicts],
-        CHANGED: list(review.stale),
-        QUEUE: review.queue,
-        ANY: list(every),
-    }[wanted.status]
+    if wanted.status in (TO_DO, QUEUE):
+        found = review.unseen if wanted.status == TO_DO else review.queue
+    else:
+        every = dict.fromkeys([*review.queue, *review.study.labels(review.task)])
+        among: dict[str, Container[str]] = {
+            SKIPPED: review.skipped,
+            JUDGED: review.verdicts,
+            CHANGED: review.stale,
+            ANY: every,
+        }
+        found = [one for one in every if one in among[wanted.status]]
     if wanted.model and not review.is_blind:
         flagged = _flagged_by(review.study, review.task, wanted.model)
         found = [one for one in found if one in flagged]
@@ -45,7 +49,11 @@ def find(review: Review, wanted: Wanted) -> list[str]:
 
 @lru_cache(maxsize=64)
 def _flagged_by(study: Study, task: str, model: str) -> set[str]:
-    runs = (run for run in study.only(task).runs(learned_only=True) if run.id.model == model)
+    runs = (
+        run
+        for run in study.labelled().only(task).runs(learned_only=True)
+        if model in (run.id.model, ANY_MODEL)
+    )
     return {one for run in runs for one in run.placed.query("status != 'inside'")["report_id"]}
 
 

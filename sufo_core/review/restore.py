@@ -33,6 +33,14 @@ def restore_verdicts(folder: Path, backup: Path | None) -> int:
     return len(events)
 
 
+def copy_verdicts(source: Path, folder: Path) -> None:
+    """Start a new study's store with the whole history of another's."""
+    events, path = VerdictStore(source).events(), VerdictStore(folder).path
+    with database.new_file(path, events):
+        pass
+    back_up(path, len(events))
+
+
 def _events_if_readable(path: Path) -> list[Event] | None:
     if path.is_file():
         with suppress(database.UnreadableError), database.connect(path) as opened:

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from sufo_core.corpus.categories import NO_VALUE, WRONG_LABEL
+from sufo_core.corpus.categories import NO_VALUE, WRONG_LABEL, Category
 from sufo_core.errors import SufoError
 from sufo_core.review.event import Event, Kind, Listing
 from sufo_core.review.queue import CONTROL, reading_list
 from sufo_core.review.store import VerdictStore
-from sufo_core.review.verdicts import UNRESOLVED, finals, in_force, is_current, slot, standing
+from sufo_core.review.verdicts import finals, in_force, is_current, slot, standing
 from sufo_core.study.reader import Study
 
 MAX_NOTE_CHARACTERS = 5000
@@ -36,7 +36,7 @@ class Review:
             raise SufoError("That task is no longer part of the study.")
         self.study, self.task, self.reviewer = study, task, reviewer_name(reviewer)
         self.is_blind = study.settings.review.blind
-        self.categories = study.settings.review.all_categories()
+        self.categories = study.settings.categories(task)
         self.listed = reading_list(study, task)
         self._store = VerdictStore(study.folder)
         self._settle()
@@ -59,6 +59,15 @@ class Review:
 
     def reason(self, report_id: str) -> str | None:
         return None if self.is_blind else self.listed["reason"].get(report_id, NOT_FLAGGED)
+
+    def hint(self, report_id: str) -> str | None:
+        """The code of the likely category."""
+        return None if self.is_blind else self.listed["hint"].get(report_id) or None
+
+    def offered(self, report_id: str) -> list[Category]:
+        """Of a pair's causes of error, only those that fit its direction."""
+        way = None if self.is_blind else self.listed["status"].get(report_id)
+        return [one for one in self.categories.values() if not way or one.only in ("", way)]
 
     def others(self, report_id: str) -> list[Event]:
         """The verdicts of other people that are shown with a report."""
@@ -123,6 +132,7 @@ class Review:
             shown_label=label,
             shown_prediction=self.suggestion(report_id),
             shown_reason=self.reason(report_id),
+            shown_hint=self.hint(report_id),
             shown_verdicts=" ".join(other.event_id for other in self.others(report_id)) or None,
             blind=self.is_blind,
             listed_as=self._listed_as(report_id),
@@ -204,9 +214,7 @@ class Adjudication(Review):
         self._disputed = [
             report_id
             for (_, report_id), final in self._finals.items()
-            if report_id in self.study.labels(self.task)
-            and not final.is_stale
-            and (final.review == UNRESOLVED or final.decided_by == "adjudication")
+            if report_id in self.study.labels(self.task) and final.is_disputed
         ]
         return events
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from sufo_core.corpus.categories import COUNT_COLUMNS, NO_VALUE
+from sufo_core.corpus.categories import COUNT_COLUMNS, ERRORS, NO_VALUE
 from sufo_core.review.event import Event
 from sufo_core.review.queue import reading_list
 from sufo_core.review.session import Review
@@ -134,7 +134,8 @@ def reviewers(study: Study) -> pd.DataFrame:
 
 def hard_outliers(study: Study) -> pd.DataFrame:
     """Each model's training outliers, counted by the final verdict's category."""
-    decided, codes = study_finals(study), list(category_names(study))
+    decided = study_finals(study)
+    codes = [code for code in category_names(study) if code not in ERRORS]
     rows = []
     for task in study.settings.tasks:
         for model, flagged in flagged_reports(study, task).items():
@@ -152,7 +153,7 @@ def hard_outliers(study: Study) -> pd.DataFrame:
 
 def category_names(study: Study) -> dict[str, str]:
     """By code: the study's categories, then any that it has dropped since they were given."""
-    names = {code: own.name for code, own in study.settings.review.all_categories().items()}
+    names = {code: own.name for code, own in study.settings.all_categories().items()}
     for event in standing(VerdictStore(study.folder).events()):
         names.setdefault(str(event.category), str(event.category_name))
     return names

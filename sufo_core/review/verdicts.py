@@ -24,6 +24,11 @@ class Final:
         return STALE if self.is_stale else REVIEWED if self.deciding else UNRESOLVED
 
     @property
+    def is_disputed(self) -> bool:
+        """Reviewers differ, or did until a lead ruled."""
+        return not self.is_stale and (not self.deciding or self.deciding.kind == "adjudication")
+
+    @property
     def decided_by(self) -> str:
         if self.deciding is None:
             return ""

@@ -35,14 +35,14 @@ def ranking(study: Study) -> pd.DataFrame:
     main = study.only()
     behind = summary(main).query("standing == @BEHIND")["model"].tolist()
     by_model: dict[tuple[str, str], list[pd.Series]] = {}
-    for contest in contests(main):
+    for contest in (held := contests(main)):
         for one in contest:
             by_model.setdefault((one.model, one.group), []).append(one.macro_f1)
     rows = []
     for (model, group), tasks in by_model.items():
         mean = deviation = np.nan
         # A mean over fewer tasks than the others' would not compare.
-        if len(tasks) == len(contests(main)):
+        if len(tasks) == len(held):
             by_seed = pd.concat(tasks, axis=1)
             mean, deviation = by_seed.mean().mean(), by_seed.dropna().mean(axis=1).std()
         rows.append((model, group, len(tasks), mean, deviation, behind.count(model)))
@@ -72,15 +72,21 @@ def confusion(study: Study) -> pd.DataFrame:
     return _each(study, summaries.CONFUSION_COLUMNS, summaries.confusion_table)
 
 
-def imbalance(study: Study) -> pd.DataFrame:
+def imbalance(study: Study, only_task: str | None = None) -> pd.DataFrame:
     """Test accuracy on each imbalanced subset: on each label and, under a blank one, overall."""
     parts = []
     for task, variant in study.parts():
-        if variant != MAIN:
+        if variant != MAIN and only_task in (None, task):
             subset = study.only(task, variant)
             overall = summary(subset).rename(columns={"test_reports": "reports"})
             parts += [overall.assign(label=""), label_summary(subset)]
     return joined(parts, NAMES + summaries.LABEL_COLUMNS)
+
+
+def imbalanced_tasks(study: Study) -> list[str]:
+    """Those with a tested subset."""
+    firsts = (contest[0] for contest in contests(study))
+    return list(dict.fromkeys(one.task for one in firsts if one.variant != MAIN))
 
 
 def disagreements(study: Study) -> pd.DataFrame:

@@ -45,7 +45,7 @@ def _by_model(study: Study) -> dict[str, pd.DataFrame]:
     """Of one task. A seed flags an outlier of most of its folds that trained on the report."""
     tables = {}
     for model in study.models:
-        runs = [run for run in study.runs(learned_only=True) if run.id.model == model]
+        runs = [run for run in study.labelled().runs(learned_only=True) if run.id.model == model]
         if not runs:
             continue
         train = pd.concat(run.placed.assign(seed=run.id.seed) for run in runs)

@@ -7,11 +7,14 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError
 
 from sufo_core.analysis.perplexity import Perplexity
-from sufo_core.corpus.study_file import Model, Settings
+from sufo_core.corpus.focus import Focus
+from sufo_core.corpus.settings import Model, Settings, Task
 from sufo_core.errors import SufoError
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
+BEFORE = "before.parquet"  # in a corrected study, the earlier one's test predictions
+PROGRESS = ".progress.json"  # while a run lasts
 INPUTS, RUNS, COMPARISONS, CACHE = "inputs", "runs", "comparisons", "cache"
 MAIN = "main"  # the variant that holds all of a task's reports
 RANDOM, PRETRAINED, FINE_TUNED = STAGES = ("random weights", "pretrained", "fine-tuned")
@@ -62,6 +65,14 @@ class RunRecord(Record):
     versions: dict[str, str]
 
 
+class Headway(Record):
+    """How far a `sufo run` has come."""
+
+    share: float = 0
+    doing: str = "Reading the table and loading the models"
+    seconds_left: float | None = None
+
+
 class BaselineId(Record):
     task: str
     fold: int
@@ -88,6 +99,12 @@ class TaskRecord(Record):
     labels: list[str]
     split_scheme: Key
     passages: Key
+    learned_terms: list[str] = []  # that most of its passages were chosen by
+    evidence: Key | None = None
+
+    def focus(self, task: Task) -> Focus:
+        """The words that its finding stands near."""
+        return Focus(tuple(self.learned_terms or task.focus), learned=bool(self.learned_terms))
 
 
 class Manifest(Record):

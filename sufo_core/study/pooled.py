@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.analysis.scores import commonest, confusion, macro_f1
-from sufo_core.corpus.study_file import BASELINES
+from sufo_core.corpus.labels import label_indices
+from sufo_core.corpus.settings import BASELINES
 from sufo_core.study.reader import Study
-from sufo_core.study.tables import label_indices
 
 BASELINE_GROUP = "baseline"
 
@@ -51,7 +51,8 @@ class Tested:
 
 def contests(study: Study) -> list[list[Tested]]:
     """For each task and variant with results: its models, then its baselines."""
-    return [found for part in study.parts() if (found := _contest(study.only(*part), *part))]
+    parts = study.labelled().parts()
+    return [found for part in parts if (found := _contest(study.only(*part), *part))]
 
 
 @lru_cache(maxsize=64)

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.analysis.rectangles import Rectangle, find_rectangles, place
-from sufo_core.corpus.passages import Span
-from sufo_core.corpus.study_file import Analysis, Model
+from sufo_core.corpus.focus import Focus, Span
+from sufo_core.corpus.settings import Analysis, Model
+from sufo_core.hashing import digest
 from sufo_core.study.format import (
     INPUTS,
     MAIN,
@@ -46,9 +47,21 @@ class Run:
         """Rows (report_id, split, label, predicted, pc1, pc2, margin) of the best checkpoint."""
         return self.table("predictions")
 
+    @property
+    def is_scored(self) -> bool:
+        return "score" in self.predictions
+
+    @cached_property
+    def is_train(self) -> np.ndarray:
+        return (self.predictions["split"] == "train").to_numpy()
+
+    def logits(self) -> np.ndarray:
+        """(epochs from 0, reports, labels)"""
+        return np.asarray(np.load(self.folder / "logits.npy", allow_pickle=False))
+
     @cached_property
     def rectangles(self) -> list[Rectangle]:
-        train = self.predictions[self.predictions["split"] == "train"]
+        train = self.predictions[self.is_train]
         points, labels = train[["pc1", "pc2"]].to_numpy(float), train["label"].to_numpy(str)
         predicted, method = train["predicted"].to_numpy(str), self.analysis.rectangles
         return find_rectangles(points, labels, predicted, method, self.analysis.fence)
@@ -56,6 +69,8 @@ class Run:
     @cached_property
     def placed(self) -> pd.DataFrame:
         """The predictions, with each report's status: inside, misplaced or outlier."""
+        if self.is_scored:
+            return self.predictions
         points = self.predictions[["pc1", "pc2"]].to_numpy(float)
         labels = self.predictions["label"].to_numpy(str)
         return self.predictions.assign(status=place(points, labels, self.rectangles))
@@ -82,14 +97,29 @@ class Study:
         self.ended = [run for run in planned if run.folder.is_dir()]
         self.baselines = self.manifest.baselines
         self._inputs: dict[tuple[str, str | None], pd.DataFrame] = {}
+        self._comparisons: dict[str, pd.DataFrame] = {}
         self._scope = frozenset((run.task, run.variant) for run in self.manifest.runs)
         self._parts: dict[frozenset[tuple[str, str]], Study] = {}
 
     def only(self, task: str | None = None, variant: str = MAIN) -> "Study":
         """The same study, with the results of one variant alone and, if given, of one task."""
-        wanted = self._scope & {
-            (name, variant) for name in self.settings.tasks if task in (None, name)
-        }
+        return self._part({(name, variant) for name in self.settings.tasks if task in (None, name)})
+
+    def labelled(self) -> "Study":
+        """The same study, with the results of its classification tasks alone."""
+        return self._part({part for part in self._scope if not self.is_scored(part[0])})
+
+    def scored(self) -> "Study":
+        """With those of its similarity tasks alone."""
+        return self._part({part for part in self._scope if self.is_scored(part[0])})
+
+    def is_scored(self, task: str) -> bool:
+        return bool(self.settings.tasks[task].score)
+
+    def _part(self, parts: set[tuple[str, str]]) -> "Study":
+        wanted = self._scope & parts
+        if wanted == self._scope:
+            return self
         # Each part is made once, so that what is worked out from it is too.
         if wanted not in self._parts:
             part = copy(self)
@@ -130,11 +160,29 @@ class Study:
         return list(dict.fromkeys((run.id.task, run.id.variant) for run in self.runs()))
 
     def comparison(self, key: str) -> pd.DataFrame | None:
-        """A baseline's predictions, or the similarity of a pair of runs, once it is worked out."""
-        path = comparison_path(self.folder, key)
-        if (key, None) not in self._inputs and path.exists():
-            self._inputs[key, None] = pd.read_parquet(path)
-        return self._inputs.get((key, None))
+        """A result that belongs to no one run, once it is worked out."""
+        if key not in self._comparisons and (path := comparison_path(self.folder, key)).exists():
+            self._comparisons[key] = pd.read_parquet(path)
+        return self._comparisons.get(key)
+
+    def cheap_evidence(self, task: str) -> pd.DataFrame | None:
+        """A row for each of the task's reports, in the order of their ids."""
+        key = self.manifest.tasks[task].evidence
+        return self.comparison(key) if key else None
+
+    def telling_words_key(self, task: str) -> str:
+        """Of all that shapes the task's queue and the models behind it."""
+        runs = [run.id.key for run in self.only(task).ended]
+        evidence, analysis = self.manifest.tasks[task].evidence, self.settings.analysis
+        return digest("words", task, runs, evidence, analysis.model_dump())
+
+    def telling_words(self, task: str, report_id: str) -> list[Span]:
+        """Those that drove the best model's answer on a queued report."""
+        words = self.comparison(self.telling_words_key(task))
+        return [] if words is None else _spans(words[words["report_id"] == report_id])
+
+    def focus(self, task: str) -> Focus:
+        return self.manifest.tasks[task].focus(self.settings.tasks[task])
 
     def runs(self, task: str | None = None, *, learned_only: bool = False) -> list[Run]:
         """The runs that have results. A collapsed run has, but its outliers mean nothing."""
@@ -192,5 +240,8 @@ class Study:
 
     def passages(self, task: str, report_id: str) -> list[Span]:
         spans = self.input_table("passages", task)
-        mine = spans.loc[spans["report_id"] == report_id, ["start", "end"]]
-        return [(int(start), int(end)) for start, end in mine.to_numpy()]
+        return _spans(spans[spans["report_id"] == report_id])
+
+
+def _spans(rows: pd.DataFrame) -> list[Span]:
+    return list(zip(rows["start"].tolist(), rows["end"].tolist(), strict=True))

@@ -6,11 +6,13 @@ from dataclasses import asdict, fields
 import numpy as np
 import pandas as pd
 
+from sufo_core.analysis.correlation import pearson
 from sufo_core.analysis.perplexity import Perplexity
 from sufo_core.analysis.rectangles import RECTANGLE_COLUMNS
 from sufo_core.analysis.rsa import MEASURES
 from sufo_core.analysis.scores import accuracy, confusion, macro_f1
 from sufo_core.analysis.validation import Validation
+from sufo_core.corpus.labels import label_indices
 from sufo_core.corpus.splits import SPLITS
 from sufo_core.errors import SufoError
 from sufo_core.study.format import RUN_COLUMNS, view_of
@@ -20,15 +22,22 @@ PLACE_COLUMNS = ["report_id", "split", "label", "predicted", "pc1", "pc2", "stat
 
 
 def scores(study: Study) -> pd.DataFrame:
-    """Macro-F1 and accuracy of each run on each split."""
+    """Macro-F1 and accuracy of each run on each split; for a similarity task, Pearson."""
 
     def rows(run: Run) -> list[tuple[object, ...]]:
+        if run.is_scored:
+            by_split = {split: run.in_view(split)[["predicted", "score"]] for split in SPLITS}
+            return [
+                (split, np.nan, np.nan, float(pearson(*own.to_numpy().T)))
+                for split, own in by_split.items()
+            ]
         return [
-            (split, float(macro_f1(counts)), float(accuracy(counts)))
+            (split, float(macro_f1(counts)), float(accuracy(counts)), np.nan)
             for split, counts in _confusions(study, run).items()
         ]
 
-    return _stack_rows(study.runs(), ["split", "macro_f1", "accuracy"], rows)
+    table = _stack_rows(study.runs(), ["split", "macro_f1", "accuracy", "pearson"], rows)
+    return table if study.scored().runs() else table.drop(columns="pearson")
 
 
 def label_scores(study: Study) -> pd.DataFrame:
@@ -44,18 +53,18 @@ def label_scores(study: Study) -> pd.DataFrame:
             if row.any()
         ]
 
-    return _stack_rows(study.runs(), ["split", "label", "reports", "accuracy"], rows)
+    return _stack_rows(study.labelled().runs(), ["split", "label", "reports", "accuracy"], rows)
 
 
 def predictions(study: Study) -> pd.DataFrame:
     """Every report's prediction and place in each run."""
-    return _stack(study.runs(), PLACE_COLUMNS, lambda run: run.placed)
+    return _stack(study.labelled().runs(), PLACE_COLUMNS, lambda run: run.placed)
 
 
 def outliers(study: Study) -> pd.DataFrame:
     """The outliers and misplaced reports of each run."""
     return _stack(
-        study.runs(learned_only=True),
+        study.labelled().runs(learned_only=True),
         PLACE_COLUMNS,
         lambda run: run.placed[run.placed["status"] != "inside"],
     )
@@ -64,7 +73,7 @@ def outliers(study: Study) -> pd.DataFrame:
 def rectangles(study: Study) -> pd.DataFrame:
     """The bounds of each run's rectangles."""
     return _stack_rows(
-        study.runs(learned_only=True),
+        study.labelled().runs(learned_only=True),
         RECTANGLE_COLUMNS,
         lambda run: [box.row for box in run.rectangles],
     )
@@ -72,7 +81,7 @@ def rectangles(study: Study) -> pd.DataFrame:
 
 def rsa(study: Study) -> pd.DataFrame:
     """Similarity of each layer before and after fine-tuning."""
-    return _stored(study, "rsa", ["layer", "depth", *MEASURES])
+    return stored(study, "rsa", ["layer", "depth", *MEASURES])
 
 
 def model_rsa(study: Study) -> pd.DataFrame:
@@ -89,18 +98,20 @@ def model_rsa(study: Study) -> pd.DataFrame:
 
 def probing(study: Study) -> pd.DataFrame:
     """Test scores of a linear probe on each layer: with random weights, pretrained, fine-tuned."""
-    return _stored(study, "probing", ["stage", "layer", "penalty", "macro_f1", "accuracy"])
+    return stored(
+        study.labelled(), "probing", ["stage", "layer", "penalty", "macro_f1", "accuracy"]
+    )
 
 
 def variance(study: Study) -> pd.DataFrame:
     """The share of the fine-tuned last layer's variance in each principal component."""
-    return _stored(study, "variance", ["component", "explained", "cumulative"])
+    return stored(study.labelled(), "variance", ["component", "explained", "cumulative"])
 
 
 def component_probing(study: Study) -> pd.DataFrame:
     """Test scores when the head sees only the bottom k principal components."""
     return _stack(
-        study.runs(),
+        study.labelled().runs(),
         ["head", "k", "macro_f1", "accuracy"],
         lambda run: run.table("component_probing").assign(head=run.record.head),
     )
@@ -142,17 +153,17 @@ def trace(study: Study, report: str | None = None) -> pd.DataFrame:
 
 def separation(study: Study) -> pd.DataFrame:
     """How far the labels have come apart in each cell of the grid."""
-    return _stored(study, "separation", ["view", "layer", "epoch", "label", "separation"])
+    return stored(study, "separation", ["view", "layer", "epoch", "label", "separation"])
 
 
 def onset(study: Study) -> pd.DataFrame:
     """The layer and epoch from which the labels stay apart."""
-    return _stored(study, "onset", ["view", "label", "layer", "epoch"])
+    return stored(study, "onset", ["view", "label", "layer", "epoch"])
 
 
 def history(study: Study) -> pd.DataFrame:
     """Loss and scores at each validation."""
-    return _stored(study, "history", [field.name for field in fields(Validation)])
+    return stored(study, "history", [field.name for field in fields(Validation)])
 
 
 def runs(study: Study) -> pd.DataFrame:
@@ -187,10 +198,6 @@ def joined(parts: Iterable[pd.DataFrame], columns: list[str]) -> pd.DataFrame:
     return pd.concat(filled, ignore_index=True)[columns]
 
 
-def label_indices(labels: pd.Series, names: list[str]) -> np.ndarray:
-    return pd.Index(names).get_indexer(pd.Index(labels))
-
-
 def _confusions(study: Study, run: Run) -> dict[str, np.ndarray]:
     names = study.label_names(run.id.task)
     truth, predicted = (
@@ -214,7 +221,7 @@ def _stack(
     return pd.concat([repeated.reset_index(drop=True), stacked], axis=1)
 
 
-def _stored(study: Study, name: str, columns: list[str]) -> pd.DataFrame:
+def stored(study: Study, name: str, columns: list[str]) -> pd.DataFrame:
     return _stack(study.runs(), columns, lambda run: run.table(name))
 
 

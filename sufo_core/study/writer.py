@@ -16,6 +16,7 @@ from sufo_core.study.format import (
     COMPARISONS,
     INPUTS,
     MANIFEST,
+    PROGRESS,
     RUNS,
     Manifest,
     RunRecord,
@@ -46,6 +47,7 @@ def claim(folder: Path, *, wait: bool = False) -> Iterator[None]:
     except Timeout:
         raise SufoError(f"Another sufo run is writing to {folder}. Wait for it to end.") from None
     with lock:
+        (folder / PROGRESS).unlink(missing_ok=True)
         for partial in [*folder.glob(f"*/{PARTIAL}*"), *folder.glob(f"{CACHE}/*/{PARTIAL}*")]:
             if partial.is_file():
                 partial.unlink()

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-Tokens = dict[str, list[int]]
+Tokens = dict[str, np.ndarray]
 
-TOKENS_PER_PASS = {"cpu": 1024, "mps": 8192, "cuda": 16384}
+TOKENS_PER_PASS = {"cpu": 1024, "mps": 8192, "cuda": 32768}
+# A GPU plans its attention anew for each length, so it is given few.
+CUDA_LENGTH_STEP = 32
 
 
 class Batcher:
@@ -17,31 +20,55 @@ class Batcher:
     def __init__(self, tokenizer: Any) -> None:
         is_first = tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
         self.cls_column = 0 if is_first else -1
-        self._pad_id: int = tokenizer.pad_token_id or 0
+        self.pad_id: int = tokenizer.pad_token_id or 0
+        self._frame = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id})
 
-    def pad(self, reports: Sequence[Tokens], device: torch.device) -> dict[str, Tensor]:
-        longest = max(len(report["input_ids"]) for report in reports)
+    def pad(
+        self, reports: Sequence[Tokens], device: torch.device, length: int = 0
+    ) -> dict[str, Tensor]:
+        """To the longest report, or to `length` if that is more."""
+        length = max(length, longest(reports))
+        batch = {}
+        for key in reports[0]:
+            rows = np.full((len(reports), length), self.pad_id if key == "input_ids" else 0)
+            for row, report in zip(rows, reports, strict=True):
+                start = length - len(report[key]) if self.cls_column else 0
+                row[start : start + len(report[key])] = report[key]
+            batch[key] = send(rows, device)
+        return batch
 
-        def padded(key: str, row: list[int]) -> list[int]:
-            fill = [self._pad_id if key == "input_ids" else 0] * (longest - len(row))
-            return fill + row if self.cls_column else row + fill
-
-        return {
-            key: torch.tensor([padded(key, report[key]) for report in reports], device=device)
-            for key in reports[0]
-        }
+    def is_text(self, batch: dict[str, Tensor]) -> Tensor:
+        """Which tokens are neither padding nor special."""
+        ids = batch["input_ids"]
+        return ~torch.isin(ids, ids.new_tensor(self._frame)) & batch["attention_mask"].bool()
 
     def features(self, hidden_states: Sequence[Tensor]) -> list[Tensor]:
         """One tensor (reports, width) for each layer after the embeddings."""
         return [state[:, self.cls_column] for state in hidden_states[1:]]
 
 
-def passes(reports: Sequence[Tokens], device: torch.device) -> Iterator[list[int]]:
-    """Rows in batches of like length, which need little padding."""
+def send(array: np.ndarray, device: torch.device) -> Tensor:
+    """Without waiting for a GPU to finish its work."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
+
+
+def longest(reports: Sequence[Tokens]) -> int:
+    return max(len(report["input_ids"]) for report in reports)
+
+
+def passes(
+    reports: Sequence[Tokens], device: torch.device, share: float = 1
+) -> Iterator[list[int]]:
+    """Rows in batches of like length, which need little padding, of a share of the usual size."""
     lengths = [len(report["input_ids"]) for report in reports]
     order = sorted(range(len(reports)), key=lambda row: -lengths[row])
     start = 0
     while start < len(order):
-        size = max(1, TOKENS_PER_PASS[device.type] // lengths[order[start]])
+        length = lengths[order[start]]
+        length += -length % CUDA_LENGTH_STEP if device.type == "cuda" else 0
+        size = max(1, int(share * TOKENS_PER_PASS[device.type]) // length)
         yield order[start : start + size]
         start += size

@@ -8,10 +8,12 @@ import torch
 from torch import Tensor, nn
 
 from sufo_core.analysis.probing import LinearHead
-from sufo_core.training import unpadded
-from sufo_core.training.batches import Batcher, Tokens, passes
+from sufo_core.training import fast_path
+from sufo_core.training.batches import CUDA_LENGTH_STEP, Batcher, Tokens, longest, passes, send
 
 Advance = Callable[[int], object]
+
+SMALLEST_PASS = 1 / 64  # of the usual size, when memory runs short
 
 
 def unwatched(_: int) -> None:
@@ -23,43 +25,64 @@ class Features(nn.Module):
         super().__init__()
         self.encoder = encoder
         self.batcher = Batcher(tokenizer)
-        self.use_fast_path = unpadded.supports(encoder)
+        self.use_fast_path = fast_path.supports(encoder)
+        self.compiled = False
+        self._pass_share = 1.0
 
-    def layer_features(self, reports: Sequence[Tokens]) -> list[Tensor]:
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def layer_features(self, batch: dict[str, Tensor]) -> list[Tensor]:
         """One tensor (reports, width) for each encoder layer."""
-        batch = self.batcher.pad(reports, self.encoder.device)
         if self.use_fast_path:
-            return unpadded.layer_features(self.encoder, batch)
+            packed = not batch["input_ids"].is_cuda
+            return fast_path.layer_features(
+                self.encoder, batch, packed=packed, compiled=self.compiled
+            )
         return self.batcher.features(self.encoder(**batch, output_hidden_states=True).hidden_states)
 
-    @torch.inference_mode()
     def extract(self, reports: Sequence[Tokens], advance: Advance = unwatched) -> np.ndarray:
         """Features (layers, reports, width), without dropout."""
+        while True:
+            try:
+                return self._extract(reports, advance)
+            except torch.OutOfMemoryError:
+                if self._pass_share <= SMALLEST_PASS:
+                    raise
+                self._pass_share /= 2
+
+    @torch.no_grad()
+    def _extract(self, reports: Sequence[Tokens], advance: Advance) -> np.ndarray:
         self.eval()
-        config = self.encoder.config
+        config, device = self.encoder.config, self.device
+        on_gpu = device.type == "cuda"
         shape = (config.num_hidden_layers, len(reports), config.hidden_size)
-        features = np.empty(shape, dtype=np.float32)
-        for rows in passes(reports, self.encoder.device):
-            layers = self.layer_features([reports[row] for row in rows])
-            features[:, rows] = torch.stack(layers).cpu().numpy()
-            advance(len(rows))
-        return features
+        # Gathered on the device and fetched once, so that it never waits for the host.
+        features = torch.empty(shape, device=device)
+        limit = longest(reports)
+        # Reports differ little in the lower layers, so this takes float16's finer steps.
+        with torch.autocast("cuda", torch.float16, enabled=on_gpu and self.use_fast_path):
+            for rows in passes(reports, device, self._pass_share):
+                own = [reports[row] for row in rows]
+                length = min(longest(own) + -longest(own) % CUDA_LENGTH_STEP, limit) * on_gpu
+                layers = torch.stack(self.layer_features(self.batcher.pad(own, device, length)))
+                features.index_copy_(1, send(np.array(rows), device), layers.float())
+                advance(len(rows))
+        return features.cpu().numpy()
 
 
 class Classifier(Features):
-    def __init__(self, encoder: Any, tokenizer: Any, n_labels: int) -> None:
-        super().__init__(encoder, tokenizer)
-        self.head = nn.Linear(encoder.config.hidden_size, n_labels)
+    """With one output, it regresses a score."""
 
-    def forward(self, reports: Sequence[Tokens]) -> Tensor:
-        logits: Tensor = self.head(self.layer_features(reports)[-1])
+    def __init__(self, encoder: Any, tokenizer: Any, outputs: int) -> None:
+        super().__init__(encoder, tokenizer)
+        self.head = nn.Linear(encoder.config.hidden_size, outputs)
+
+    def forward(self, batch: dict[str, Tensor]) -> Tensor:
+        logits: Tensor = self.head(self.layer_features(batch)[-1])
         return logits
 
     def linear_head(self) -> LinearHead:
         weight, bias = (part.detach().cpu().numpy().copy() for part in self.head.parameters())
         return LinearHead(weight.T, bias)
-
-    @torch.inference_mode()
-    def logits(self, features: np.ndarray) -> np.ndarray:
-        logits: Tensor = self.head(torch.tensor(features[-1], device=self.encoder.device))
-        return logits.cpu().numpy()

@@ -1,5 +1,7 @@
 """Picks the processor to train on."""
 
+import os
+
 import torch
 
 from sufo_core.errors import SufoError
@@ -16,3 +18,10 @@ def pick_device(asked: str = "auto") -> str:
     if asked != "auto" and asked not in available:
         raise SufoError(f"No {asked} device here. This machine has: {', '.join(available)}.")
     return available[0] if asked == "auto" else asked
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them, which a cluster's scheduler may have narrowed."""
+    pick_device("cuda")
+    count, named = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return named.split(",")[:count] if named else list(map(str, range(count)))

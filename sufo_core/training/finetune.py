@@ -1,44 +1,43 @@
-"""One run: fine-tunes a classifier and hands over every layer's features at every epoch."""
+"""One run: fine-tunes a model and hands over every layer's features at every epoch."""
 
+import json
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
+from importlib.util import find_spec
 
 import numpy as np
 import torch
 from safetensors.torch import save
 from torch import Tensor
-from torch.nn.functional import cross_entropy
-from transformers import get_linear_schedule_with_warmup
 
-from sufo_core.analysis.validation import DivergedError, Snapshot, Validation, validate
-from sufo_core.corpus.study_file import Training
-from sufo_core.training.batches import Tokens
+from sufo_core.analysis.validation import DivergedError, Snapshot, Validation, is_score, validate
+from sufo_core.corpus.estimate import TRAINING_COST
+from sufo_core.corpus.settings import Training
+from sufo_core.training.batches import Tokens, longest
 from sufo_core.training.classifier import Advance, Classifier
-from sufo_core.training.optimizer import make_optimizer
+from sufo_core.training.dropout import use_thrifty_dropout
+from sufo_core.training.optimizer import follow_schedule, make_optimizer
 from sufo_core.training.pretrained import Pretrained
+from sufo_core.training.steps import RecordedSteps, Steps
+from sufo_core.training.vocabulary import narrow_vocabulary, whole_weights
 
-# A backward and a forward pass cost about three forward passes.
-TRAINING_COST = 3
+# In tokens trained on × layers × width². Below this, compiling takes longer than it saves.
+WORTH_COMPILING = 8e13
 
 
 @dataclass(frozen=True)
 class Examples:
     tokens: Sequence[Tokens]
-    labels: np.ndarray
+    truth: np.ndarray  # label indices, or scores
     splits: np.ndarray
-    n_labels: int
+    outputs: int
 
 
-def expected_work(settings: Training, splits: np.ndarray) -> int:
-    """What the epochs will pass to `advance`, in forward passes of one report."""
-    return settings.epochs * (TRAINING_COST * int((splits == "train").sum()) + len(splits))
-
-
-def _reuse_embedding_gradient(embedding: torch.nn.Embedding) -> None:
-    """Add each step's few rows to one kept gradient: allocating it anew is a sixth of a step."""
-    embedding.sparse = True
-    embedding.weight.grad = torch.zeros_like(embedding.weight)
+def epoch_work(splits: np.ndarray) -> int:
+    """What an epoch will pass to `advance`, in forward passes of one report."""
+    return TRAINING_COST * int((splits == "train").sum()) + len(splits)
 
 
 class FineTuning:
@@ -57,16 +56,27 @@ class FineTuning:
         self._examples, self._settings, self._advance = examples, settings, advance
         self._train = np.flatnonzero(examples.splits == "train")
         self._validation = np.flatnonzero(examples.splits == "validation")
-        encoder = pretrained.load_weights(attention_dropout=settings.attention_dropout)
-        self.model = Classifier(encoder, pretrained.tokenizer, examples.n_labels).to(device)
-        if device == "cpu":
-            _reuse_embedding_gradient(encoder.get_input_embeddings())
         self._steps_per_epoch = math.ceil(len(self._train) / settings.batch_size)
+
+        encoder = pretrained.load_weights(attention_dropout=settings.attention_dropout)
+        self.model = Classifier(encoder, pretrained.tokenizer, examples.outputs)
+        narrow_vocabulary(encoder, examples.tokens, self.model.batcher.pad_id)
+        if device == "cpu":
+            use_thrifty_dropout(encoder)
+        self.model.to(device)
         self._optimizer = make_optimizer(self.model, encoder, settings)
-        steps = self._steps_per_epoch * settings.epochs
-        self._schedule = get_linear_schedule_with_warmup(
-            self._optimizer, int(settings.warmup * steps), steps
+
+        # Scores are learned in standard units, so that one learning rate suits any scale.
+        truth, self._mean, self._spread = examples.truth, 0.0, 1.0
+        if is_score(truth):
+            self._mean, self._spread = truth[self._train].mean(), truth[self._train].std()
+            truth = ((truth - self._mean) / self._spread).astype(np.float32)
+        can_record = device == "cuda" and self.model.use_fast_path
+        self.model.compiled = can_record and self._is_worth_compiling()
+        self._steps = (RecordedSteps if can_record else Steps)(
+            self.model, self._optimizer, examples.tokens, truth, settings.batch_size
         )
+
         self.history: list[Validation] = []
         self._step = 0
         self._losses: list[Tensor] = []
@@ -77,21 +87,23 @@ class FineTuning:
     def best(self) -> Validation:
         return max(self.history, key=lambda moment: moment.merit(self._settings.select_by))
 
+    @property
+    def epochs_done(self) -> int:
+        return self._step // self._steps_per_epoch
+
     def snapshot(self) -> Snapshot:
         """The model's view of every report now."""
         features = self.model.extract(self._examples.tokens, self._advance)
-        return Snapshot(features, self.model.logits(features))
+        return Snapshot(features, self._outputs(features))
 
     def train_epoch(self) -> Snapshot:
-        labels = self._examples.labels[self._train]
-        weights = 1 / np.bincount(labels)[labels]
-        drawn = self._rng.choice(self._train, len(self._train), p=weights / weights.sum())
+        drawn = self._draw()
         size, every = self._settings.batch_size, self._settings.validate_every
         for start in range(0, len(drawn), size):
             self._take_step(drawn[start : start + size])
             if every and self._step % every == 0 and start + size < len(drawn):
                 reports = [self._examples.tokens[row] for row in self._validation.tolist()]
-                self._validate(self.model.logits(self.model.extract(reports)))
+                self._validate(self._outputs(self.model.extract(reports)))
         snapshot = self.snapshot()
         if not snapshot.is_finite:
             raise DivergedError
@@ -103,37 +115,78 @@ class FineTuning:
         self.model.load_state_dict(self._best_weights)
         return self._best_snapshot or self.snapshot()
 
-    def best_weights(self) -> bytes:
+    def weights(self) -> bytes:
         """As a safetensors file, for Python to write: a full disk is then an ordinary OSError."""
-        return save(self._best_weights)
+        return save(whole_weights(self.model))
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that the next epoch depends on."""
+        tensors = {f"model/{name}": weight for name, weight in self.model.state_dict().items()}
+        if self.best is not self.history[-1]:
+            tensors |= {f"best/{name}": weight for name, weight in self._best_weights.items()}
+        for index, moments in self._optimizer.state_dict()["state"].items():
+            tensors |= {f"optimizer/{index}/{name}": own for name, own in moments.items()}
+        tensors["dropout"] = torch.get_rng_state()
+        facts = self._step, list(map(astuple, self.history)), self._rng.bit_generator.state
+        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+        return arrays | {"facts": np.array(json.dumps(facts))}
+
+    def resume(self, state: Mapping[str, np.ndarray]) -> None:
+        def under(prefix: str) -> dict[str, Tensor]:
+            names = (name for name in state if name.startswith(prefix))
+            return {name.removeprefix(prefix): torch.from_numpy(state[name]) for name in names}
+
+        self._step, history, self._rng.bit_generator.state = json.loads(str(state["facts"]))
+        self.history = [Validation(*moment) for moment in history]
+        self.model.load_state_dict(under("model/"))
+        self._best_weights = under("best/") or under("model/")
+        stored = self._optimizer.state_dict()
+        for name, tensor in under("optimizer/").items():
+            index, moment = name.split("/")
+            stored["state"].setdefault(int(index), {})[moment] = tensor
+        self._optimizer.load_state_dict(stored)
+        torch.set_rng_state(torch.from_numpy(state["dropout"]))
+
+    def _draw(self) -> np.ndarray:
+        """An epoch's rows. Rare labels are drawn as often as common ones."""
+        truth = self._examples.truth[self._train]
+        if is_score(truth):
+            return self._rng.permutation(self._train)
+        weights = 1 / np.bincount(truth)[truth]
+        return self._rng.choice(self._train, len(self._train), p=weights / weights.sum())
 
     def _take_step(self, rows: np.ndarray) -> None:
-        self.model.train()
-        logits = self.model([self._examples.tokens[row] for row in rows])
-        loss = cross_entropy(logits, torch.tensor(self._examples.labels[rows]).to(logits.device))
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(self.model.parameters(), 1.0)
-        self._optimizer.step()
-        self._optimizer.zero_grad(set_to_none=False)
-        self._schedule.step()
+        if not self._losses:  # Just after a validation, which turns dropout off.
+            self.model.train()
+        steps = self._steps_per_epoch * self._settings.epochs
+        follow_schedule(self._optimizer, self._step, steps, self._settings.warmup)
+        self._losses.append(self._steps.take(rows))
         self._step += 1
-        self._losses.append(loss.detach())
         self._advance(TRAINING_COST * len(rows))
 
+    def _outputs(self, features: np.ndarray) -> np.ndarray:
+        with torch.no_grad():
+            outputs = self.model.head(torch.tensor(features[-1], device=self.model.device))
+        return np.asarray(outputs.cpu().numpy() * self._spread + self._mean, dtype=np.float32)
+
     def _validate(self, logits: np.ndarray, snapshot: Snapshot | None = None) -> None:
-        truth = self._examples.labels[self._validation]
         validation = validate(
             logits,
-            truth,
+            self._examples.truth[self._validation],
             step=self._step,
             epoch=self._step / self._steps_per_epoch,
-            train_loss=float(torch.stack(self._losses).mean()),
+            train_loss=float(torch.stack(self._losses).mean()) * float(self._spread) ** 2,
         )
         self._losses.clear()
         self.history.append(validation)
         if self.best is validation:
-            weights = self.model.state_dict()
             self._best_weights = {
-                name: weight.to("cpu", copy=True).contiguous() for name, weight in weights.items()
+                name: own.clone() for name, own in self.model.state_dict().items()
             }
             self._best_snapshot = snapshot
+
+    def _is_worth_compiling(self) -> bool:
+        config = self.model.encoder.config
+        tokens = self._settings.epochs * len(self._train) * longest(self._examples.tokens)
+        work = tokens * config.num_hidden_layers * config.hidden_size**2
+        return bool(work > WORTH_COMPILING and find_spec("triton") and shutil.which("gcc"))

@@ -11,6 +11,8 @@ from sufo_core.training.pretrained import Pretrained
 
 # Tokens this far apart are masked together, which is near the rate of pre-training.
 STRIDE = 8
+# Each token gets a logit for the whole vocabulary, which a GPU's usual pass has no room for.
+PASS_SHARE = {"cpu": 1, "mps": 1 / 4, "cuda": 1 / 8}
 
 
 @torch.inference_mode()
@@ -30,13 +32,12 @@ def masked_log_probabilities(
     model.to(device).eval()
     tokens = pretrained.tokenize([(text,) for text in texts])
     copies = [text for text in tokens for _ in range(STRIDE)]
-    frame = torch.tensor(list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id}))
     batcher, found = Batcher(tokenizer), []
-    for rows in passes(copies, model.device):
+    for rows in passes(copies, model.device, PASS_SHARE[model.device.type]):
         batch = batcher.pad([copies[row] for row in rows], model.device)
         ids = batch["input_ids"].cpu()
         in_turn = torch.arange(ids.shape[1]) % STRIDE == torch.tensor(rows)[:, None] % STRIDE
-        masked = in_turn & ~torch.isin(ids, frame) & batch["attention_mask"].bool().cpu()
+        masked = in_turn & batcher.is_text(batch).cpu()
         batch["input_ids"] = ids.masked_fill(masked, tokenizer.mask_token_id).to(device)
         chances = model(**batch).logits[masked.to(device)].log_softmax(dim=-1).cpu()
         found.append(chances.gather(1, ids[masked][:, None]))

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from sufo_core.corpus.study_file import Training
+from sufo_core.corpus.settings import Training
 
 # Wider encoders need smaller steps: 1e-4 at width 384, 5e-5 at 768.
 LEARNING_RATE_TIMES_WIDTH = 0.0384
@@ -40,11 +40,27 @@ def make_optimizer(model: nn.Module, encoder: Any, settings: Training) -> torch.
         is_bias_or_norm = parameter.ndim <= 1
         decay = 0.0 if is_bias_or_norm else settings.weight_decay
         groups[top * settings.layer_decay**steps, decay].append(parameter)
+    device = next(model.parameters()).device
+    on_gpu = device.type == "cuda"
     return torch.optim.AdamW(
         [
-            {"params": own, "lr": rate, "weight_decay": decay}
+            # A recorded step can read a changing rate only from the GPU's own memory.
+            {"params": own, "lr": torch.tensor(rate, device=device) if on_gpu else rate}
+            | {"full_rate": rate, "weight_decay": decay}
             for (rate, decay), own in groups.items()
         ],
         eps=settings.epsilon,
         fused=True,
+        capturable=on_gpu,
     )
+
+
+def follow_schedule(optimizer: torch.optim.AdamW, step: int, steps: int, warmup: float) -> None:
+    """Set the rates for a step, counted from 0: they rise in a line, then fall in one."""
+    rising = int(warmup * steps)
+    share = step / rising if step < rising else (steps - step) / (steps - rising)
+    for group in optimizer.param_groups:
+        if isinstance(group["lr"], torch.Tensor):
+            group["lr"].fill_(share * group["full_rate"])
+        else:
+            group["lr"] = share * group["full_rate"]

@@ -13,6 +13,8 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils.hub import cached_file, extract_commit_hash
 
+from sufo_core.corpus.estimate import CHARACTERS_PER_TOKEN
+from sufo_core.corpus.hub import name_advice
 from sufo_core.corpus.passages import Budget
 from sufo_core.errors import SufoError, some
 from sufo_core.training.batches import Tokens
@@ -22,7 +24,6 @@ from sufo_core.training.optimizer import layer_stack
 Text = tuple[str, ...]  # one text, or a pair
 
 ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
-CHARACTERS_PER_TOKEN = 4
 TRIAL_TEXTS = [("one two three four five six",), ("seven",)]
 
 
@@ -31,6 +32,7 @@ class Encoder:
 
     def __init__(self, name: str, config: Any, tokenizer: Any) -> None:
         self.name, self.config, self.tokenizer = name, config, tokenizer
+        self.trusts_code = False
         ids = tokenizer("a")["input_ids"]
         if (
             config.is_encoder_decoder
@@ -53,12 +55,13 @@ class Encoder:
         return int(min(usable, self.tokenizer.model_max_length))
 
     def budget(self, max_tokens: int, *, pair: bool = False) -> Budget:
-        def count(words: list[str]) -> list[int]:
-            tokens = self._encode([(f" {word}",) for word in words], add_special_tokens=False)
-            return [len(word["input_ids"]) for word in tokens]
-
         special = self.tokenizer.num_special_tokens_to_add(pair=pair)
-        return Budget(min(max_tokens, self.longest_input) - special, count)
+        return Budget(min(max_tokens, self.longest_input) - special, self.count_tokens)
+
+    def count_tokens(self, words: list[str]) -> list[int]:
+        spaced = [f" {word}" for word in words]
+        encoded = self.tokenizer(spaced, split_special_tokens=True, add_special_tokens=False)
+        return list(map(len, encoded["input_ids"]))
 
     def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:
         # The leading space makes a word cost the same wherever it stands.
@@ -76,7 +79,9 @@ class Encoder:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
             # A copy, since the configuration may be that of someone's model in training.
-            encoder = AutoModel.from_config(deepcopy(self.config), dtype=torch.float32)
+            encoder = AutoModel.from_config(
+                deepcopy(self.config), dtype=torch.float32, trust_remote_code=self.trusts_code
+            )
         return Features(encoder, self.tokenizer).to(device)
 
     def _encode(self, texts: Sequence[Text], **options: Any) -> list[Tokens]:
@@ -87,20 +92,29 @@ class Encoder:
             return_attention_mask=True,
             **options,
         )
-        return [{key: rows[row] for key, rows in encoded.items()} for row in range(len(texts))]
+        return [
+            {key: np.array(rows[row], dtype=np.int32) for key, rows in encoded.items()}
+            for row in range(len(texts))
+        ]
 
 
 class Pretrained(Encoder):
     """A model in a folder or on the hub. Its weights load on demand."""
 
     def __init__(
-        self, name: str, source: str | Path, revision: str | None = None, *, tokenizer: Any = None
+        self,
+        name: str,
+        source: str | Path,
+        revision: str | None = None,
+        *,
+        tokenizer: Any = None,
+        trust_code: bool = False,
     ) -> None:
         """`tokenizer` stands in where the source has none."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.name, self.source = name, str(source)
-        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
+        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_code}
         self._has_separate_layers: bool | None = None  # Known once it has been tried out.
         with self._loading():
             config = AutoConfig.from_pretrained(self.source, **self._options)
@@ -111,6 +125,7 @@ class Pretrained(Encoder):
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise SufoError(f"Model {name}: {self.source} has no tokenizer files.")
         super().__init__(name, config, tokenizer)
+        self.trusts_code = trust_code
 
     def load_weights(self, *, attention_dropout: bool = False) -> Any:
         keys = () if attention_dropout else ATTENTION_DROPOUT_KEYS
@@ -164,7 +179,12 @@ class Pretrained(Encoder):
             yield
         except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).strip().partition("\n")[0]
+            if "trust_remote_code" in str(error):
+                raise SufoError(
+                    f"Model {self.name}: {self.source} comes with code of its own, which could "
+                    "read your reports. If you trust it, run with --trust-model-code."
+                ) from None
             raise SufoError(
-                f"Model {self.name}: cannot load {self.source}. Check the name; with no way to "
-                f"the hub, copy the model to a folder and give that as its source. ({cause})"
+                f"Model {self.name}: cannot load {self.source}. {name_advice(self.source)} "
+                f"({cause})"
             ) from None

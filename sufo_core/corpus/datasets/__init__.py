@@ -6,13 +6,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from sufo_core.corpus.datasets import synthetic_prostate, tcga_prad
+from sufo_core.corpus.datasets import synthetic_pairs, synthetic_prostate, tcga_prad
 from sufo_core.errors import SufoError
 from sufo_core.files import write_atomically
 
 BUILDERS: dict[str, Callable[[Path], pd.DataFrame]] = {
     "tcga-prad": lambda folder: tcga_prad.build_table(*tcga_prad.download(folder / "source")),
     "synthetic-prostate": lambda _: synthetic_prostate.generate(),
+    "synthetic-pairs": lambda _: synthetic_pairs.generate(),
 }
 
 

@@ -1,0 +1,68 @@
+"""Studies: start one from a table, follow its run, and switch between them."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from pages.shared import markup
+from pages.shared.navigation import page
+from pages.shared.study import SERVED, studies, switch_to
+from pages.studies.new import show_form
+from sufo_core.launch import served_study
+from sufo_core.projects import RUNNING, STOPPED, Project
+from sufo_core.study.format import read_manifest
+from sufo_core.study.reader import Study
+
+REFRESH_SECONDS = 2
+
+
+def render(study: Study) -> None:
+    markup.heading("Studies", level=1)
+    folder = studies()
+    assert folder, "the page is open only to those who have the folder"
+    is_busy = any(project.state == RUNNING for project in folder.projects().values())
+    st.fragment(_show_list, run_every=REFRESH_SECONDS if is_busy else None)()
+    markup.heading("New study", level=1)
+    show_form(folder)
+
+
+def _show_list() -> None:
+    # Asked for again, since a fragment runs without the page's own checks.
+    if (folder := studies()) is None:
+        return
+    with _row():
+        title = read_manifest(served_study()).settings.title
+        markup.progress(title, 1, 1, "The study that SUFO was started on")
+        _offer_opening(SERVED, can_open=True)
+    for name, project in folder.projects().items():
+        state = project.state
+        with _row():
+            _show_state(name, project, state)
+            if state == RUNNING and st.button("Cancel", key=f"cancel-{name}"):
+                project.cancel()
+                st.rerun()
+            if state == STOPPED and st.button("Resume", key=f"resume-{name}"):
+                project.start()
+                st.rerun()
+            _offer_opening(name, can_open=project.can_open)
+        if state == STOPPED and project.problem:
+            markup.notice(project.problem, problem=True)
+
+
+def _row() -> DeltaGenerator:
+    return st.container(horizontal=True, vertical_alignment="center", width=860)
+
+
+def _show_state(name: str, project: Project, state: str) -> None:
+    if state != RUNNING:
+        markup.progress(name, state != STOPPED, 1, state.capitalize())
+        return
+    headway = project.headway()
+    left = headway.seconds_left
+    detail = headway.doing + (f", about {left / 60:.0f} min left" if left and left > 60 else "")
+    markup.progress(name, round(100 * headway.share), 100, detail)
+
+
+def _offer_opening(name: str, *, can_open: bool) -> None:
+    if st.button("Open", key=f"open-{name}", disabled=not can_open):
+        switch_to(name)
+        st.switch_page(page("overview"))

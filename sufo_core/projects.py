@@ -1,0 +1,185 @@
+"""The studies folder: studies that the dashboard starts, each run by a process of its own."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from sufo_core.corpus.draft import REMARK
+from sufo_core.corpus.readings import SUFFIXES
+from sufo_core.corpus.reports import Corpus, read_corpus
+from sufo_core.corpus.study_file import study_file_text
+from sufo_core.errors import SufoError
+from sufo_core.files import make_private, new_folder, write_atomically
+from sufo_core.review.correction import RESULTS, STUDY_FILE, write_corrected_study
+from sufo_core.study.format import MANIFEST, PROGRESS, Headway
+from sufo_core.study.reader import Study
+
+LOG, PROCESS, UPLOADS = "run.log", ".process.json", ".uploads"
+HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)?")
+UPLOAD_SECONDS = 24 * 3600
+STOP_SECONDS = 5
+RUNNING, FINISHED, STOPPED = "running", "finished", "stopped"
+
+
+@dataclass(frozen=True)
+class Project:
+    """A folder with a study file, its table, and its results in RESULTS."""
+
+    folder: Path
+
+    @property
+    def results(self) -> Path:
+        return self.folder / RESULTS
+
+    @property
+    def can_open(self) -> bool:
+        return (self.results / MANIFEST).is_file()
+
+    @property
+    def state(self) -> str:
+        if self._process():
+            return RUNNING
+        return FINISHED if self._last_line().startswith("The study is up to date") else STOPPED
+
+    @property
+    def problem(self) -> str:
+        """Why its last run ended, if it said."""
+        last = self._last_line()
+        return last.removeprefix("sufo: ") if last.startswith("sufo: ") else ""
+
+    def headway(self) -> Headway:
+        with suppress(OSError, ValueError):
+            return Headway.model_validate_json((self.results / PROGRESS).read_bytes())
+        return Headway()
+
+    def start(self) -> None:
+        """Or resume. The process outlives the page, and the server too."""
+        command = [sys.executable, "-P", "-m", "sufo_core", "run", STUDY_FILE, "--out", RESULTS]
+        with FileLock(self.folder / ".start.lock"):
+            if self._process():
+                return
+            with (self.folder / LOG).open("wb") as log:
+                process = psutil.Popen(
+                    command,
+                    cwd=self.folder,
+                    env=os.environ | {"PYTHONUTF8": "1"},
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                )
+            mark = json.dumps([process.pid, process.create_time()])
+            write_atomically(self.folder / PROCESS, mark.encode())
+
+    def cancel(self) -> None:
+        """A run may be killed at any moment: it goes on from its last finished epoch."""
+        if process := self._process():
+            with suppress(psutil.Error):
+                # On Windows, a virtual environment's Python starts the real one.
+                for own in (*process.children(recursive=True), process):
+                    own.kill()
+                process.wait(STOP_SECONDS)
+
+    def _process(self) -> psutil.Process | None:
+        with suppress(OSError, ValueError, TypeError, psutil.Error):
+            pid, started = json.loads((self.folder / PROCESS).read_bytes())
+            process = psutil.Process(pid)
+            # A number is used again, and a copied folder keeps the mark of another's run.
+            is_ours = abs(process.create_time() - started) < 2 and self.folder.samefile(
+                process.cwd()
+            )
+            if is_ours and process.status() != psutil.STATUS_ZOMBIE:
+                return process
+        return None
+
+    def _last_line(self) -> str:
+        with suppress(OSError, IndexError):
+            return (self.folder / LOG).read_text("utf-8", "replace").strip().splitlines()[-1]
+        return ""
+
+
+@dataclass(frozen=True)
+class Studies:
+    folder: Path
+
+    def projects(self) -> dict[str, Project]:
+        """By name, the newest first."""
+        files = filter(self._holds, self.folder.glob(f"[!.]*/{STUDY_FILE}"))
+        newest = sorted(files, key=lambda path: -path.stat().st_mtime)
+        return {path.parent.name: Project(path.parent) for path in newest}
+
+    def tables(self) -> list[Path]:
+        """Those that lie in the folder itself."""
+        files = (path for path in self.folder.glob("[!.~]*") if path.suffix.lower() in SUFFIXES)
+        return sorted(path for path in files if path.is_file() and self._holds(path))
+
+    def keep_upload(self, key: str, name: str, data: bytes | memoryview) -> Path:
+        """Until a study takes it, or for a day. Of its `name`, only a known ending is used."""
+        uploads = self._made(self.folder / UPLOADS)
+        for old in uploads.iterdir():
+            if time.time() - old.stat().st_mtime > UPLOAD_SECONDS:
+                old.unlink(missing_ok=True)
+        suffix = Path(name).suffix.lower()
+        path = uploads / (key + (suffix if suffix in SUFFIXES else ".csv"))
+        if not path.exists():
+            write_atomically(path, bytes(data))
+        return path
+
+    def model_source(self, typed: str) -> str:
+        """A model's folder inside the studies folder, or else a hub name."""
+        folder = self.folder / typed
+        if (folder / "config.json").is_file() and self._holds(folder):
+            return str(folder.resolve())
+        if not HUB_NAME.fullmatch(typed):
+            raise SufoError(f"{typed} is no hub name, and no model's folder in the studies folder.")
+        return typed
+
+    def create(self, drafted: Corpus, table: Path) -> Project:
+        """With a copy of the table, so that the folder can be moved."""
+        name, settings = f"reports{table.suffix.lower()}", drafted.settings
+        data = settings.data.model_copy(update={"path": name})
+        with self._unused(settings.title) as folder, new_folder(folder) as partial:
+            shutil.copyfile(table, partial / name)
+            text = study_file_text(settings.model_copy(update={"data": data}), REMARK)
+            (partial / STUDY_FILE).write_text(text, "utf-8")
+        if table.parent.name == UPLOADS:
+            table.unlink()
+        return Project(folder)
+
+    def correct(self, project: Project) -> Project:
+        """A new study on the labels as the project's review has corrected them."""
+        corpus = read_corpus(project.folder / STUDY_FILE, every_column=True)
+        with self._unused(f"{project.folder.name}-corrected") as folder:
+            write_corrected_study(corpus, Study(project.results), folder)
+        return Project(folder)
+
+    @contextmanager
+    def _unused(self, title: str) -> Iterator[Path]:
+        # With its ending, no name is one that Windows reserves.
+        stem = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")[:60] or "study"
+        with FileLock(self._made(self.folder) / ".new.lock"):
+            folders = (self.folder / f"{stem}-{number}" for number in range(1, 10**6))
+            yield next(folder for folder in folders if not folder.exists())
+
+    def _made(self, folder: Path) -> Path:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        if folder != self.folder:
+            make_private(folder)
+        return folder
+
+    def _holds(self, path: Path) -> bool:
+        """Also when a link is followed."""
+        return path.resolve().is_relative_to(self.folder.resolve())

@@ -1,0 +1,34 @@
+"""Pools every layer's tokens over each sentence of a pair."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from sufo_core.analysis.representations import POOLS
+from sufo_core.training.batches import Tokens, passes
+from sufo_core.training.classifier import Features
+
+
+@torch.no_grad()
+def pool_pairs(model: Features, pairs: Sequence[Tokens]) -> np.ndarray:
+    """(layers, POOLS, pairs, width). Special tokens part the sentences, not segment ids."""
+    model.eval()
+    config, batcher = model.encoder.config, model.batcher
+    shape = (config.num_hidden_layers, len(POOLS), len(pairs), config.hidden_size)
+    pooled = np.empty(shape, dtype=np.float32)
+    for rows in passes(pairs, model.device, share=0.5):
+        batch = batcher.pad([pairs[row] for row in rows], model.device)
+        text = batcher.is_text(batch)
+        sentence = (text & ~torch.nn.functional.pad(text, (1, -1))).cumsum(dim=1)
+        masks = {"a": text & (sentence == 1), "b": text & (sentence > 1), "all": text}
+        states = model.encoder(**batch, output_hidden_states=True).hidden_states[1:]
+        for layer, state in enumerate(states):
+            found = {"cls": state[:, batcher.cls_column]}
+            for side, mask in masks.items():
+                held = mask[..., None]
+                found[f"mean_{side}"] = (state * held).sum(dim=1) / held.sum(dim=1).clamp(min=1)
+                highest = state.masked_fill(~held, -torch.inf).amax(dim=1)
+                found[f"max_{side}"] = highest.nan_to_num(neginf=0)
+            pooled[layer][:, rows] = torch.stack([found[name] for name in POOLS]).cpu().numpy()
+    return pooled

@@ -1,0 +1,84 @@
+"""The CUDA path against the CPU's. These run only where there is a GPU."""
+
+import numpy as np
+import pytest
+import torch
+
+from sufo_core.corpus.settings import Training
+from sufo_core.training import finetune
+from sufo_core.training.classifier import unwatched
+from sufo_core.training.finetune import Examples, FineTuning
+from sufo_core.training.pretrained import Pretrained
+from sufo_core.training.steps import RecordedSteps
+from tests.support import ARCHITECTURES, COLOURS, FILLER, make_model
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+def tuning(folder, device, padding=9, **settings):
+    pretrained = Pretrained("tiny", folder)
+    labels, shades = np.arange(150) % 3, list(COLOURS.values())
+    texts = [
+        (" ".join([shades[label], *(FILLER * 50)[: padding + row % 7]]),)
+        for row, label in enumerate(labels)
+    ]
+    splits = np.repeat(["train", "validation"], [126, 24])
+    examples = Examples(pretrained.tokenize(texts), labels, splits, 3)
+    training = Training(**{"learning_rate": 2e-3, "epochs": 4} | settings)
+    return FineTuning(pretrained, examples, training, seed=0, device=device, advance=unwatched)
+
+
+def losses(run):
+    while run.epochs_done < 4:
+        run.train_epoch()
+    return [moment.train_loss for moment in run.history]
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_recorded_steps_follow_the_cpu(tmp_path, monkeypatch, compiled):
+    monkeypatch.setattr(finetune, "WORTH_COMPILING", 0 if compiled else np.inf)
+    folder = make_model(tmp_path, hidden_dropout_prob=0.0)
+    on_cpu, on_gpu = tuning(folder, "cpu"), tuning(folder, "cuda")
+    assert on_gpu.model.compiled == compiled
+    np.testing.assert_allclose(on_gpu.snapshot().features, on_cpu.snapshot().features, atol=0.01)
+    np.testing.assert_allclose(losses(on_gpu), losses(on_cpu), atol=0.03)
+    assert on_gpu._steps._graph is not None
+
+
+@pytest.mark.parametrize("model_type", ARCHITECTURES)
+def test_every_architecture_learns(tmp_path, model_type):
+    run = tuning(make_model(tmp_path, model_type), "cuda", attention_dropout=True)
+    losses(run)
+    assert run.best.validation_accuracy == 1
+
+
+def test_a_step_never_waits_for_the_gpu(tiny_model):
+    run = tuning(tiny_model, "cuda")
+    run.train_epoch()
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        run._take_step(np.arange(8))
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert isinstance(run._steps, RecordedSteps)
+
+
+def test_a_run_goes_on_from_its_state(tmp_path):
+    folder = make_model(tmp_path, hidden_dropout_prob=0.0)
+    whole, resumed = tuning(folder, "cuda"), tuning(folder, "cuda")
+    whole.train_epoch()
+    resumed.resume(whole.state())
+    np.testing.assert_allclose(losses(resumed), losses(whole), atol=0.01)
+
+
+def test_too_little_memory_leads_to_smaller_pieces(tmp_path):
+    folder = make_model(tmp_path, hidden_size=256, num_hidden_layers=8)
+    run = tuning(folder, "cuda", padding=480, batch_size=126)
+    torch.cuda.empty_cache()
+    allowed = torch.cuda.memory_reserved() + 2**29
+    torch.cuda.set_per_process_memory_fraction(allowed / torch.cuda.mem_get_info()[1])
+    try:
+        assert np.isfinite(losses(run)).all()
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert run._steps.at_once < 126
