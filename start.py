@@ -1,6 +1,7 @@
 """Runs SUFO from a checkout, after installing what the command needs into .venv.
 
 python3 start.py app [DIR]    the dashboard; any other `sufo` command works too
+python3 start.py app --train  with torch too, so that it can start studies
 python3 start.py test         lint, types, import rules and tests
 """
 
@@ -10,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -49,15 +51,28 @@ def install_browser() -> None:
         call(PROGRAMS / "playwright", "install", "chromium")
 
 
+def test(*arguments: str) -> None:
+    call(PROGRAMS / "ruff", "check")
+    call(PROGRAMS / "ruff", "format", "--check")
+    call(PROGRAMS / "mypy")
+    call(PROGRAMS / "lint-imports")
+    if arguments:
+        return call(PROGRAMS / "pytest", *arguments)
+    # Installing afresh mostly waits for downloads, so it runs beside the other tests.
+    afresh = [str(PROGRAMS / "pytest"), "-q", "-m", "install", "tests/test_install.py"]
+    with ThreadPoolExecutor(1) as beside:
+        installing = beside.submit(subprocess.run, afresh, cwd=ROOT, capture_output=True, text=True)
+        call(PROGRAMS / "pytest")
+    print(installing.result().stdout, installing.result().stderr)
+    sys.exit(installing.result().returncode)
+
+
 def main(command: str = "app", *arguments: str) -> None:
-    install(EXTRAS.get(command, ""))
+    install(EXTRAS.get("run" if "--train" in arguments else command, ""))
+    arguments = tuple(argument for argument in arguments if argument != "--train")
     if command == "test":
         install_browser()
-        call(PROGRAMS / "ruff", "check")
-        call(PROGRAMS / "ruff", "format", "--check")
-        call(PROGRAMS / "mypy")
-        call(PROGRAMS / "lint-imports")
-        call(PROGRAMS / "pytest", *arguments)
+        test(*arguments)
         return
     sufo = [str(PROGRAMS / "sufo"), command, *arguments]
     if os.name == "posix":

@@ -29,6 +29,7 @@ LOG, PROCESS, UPLOADS = "run.log", ".process.json", ".uploads"
 HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)?")
 UPLOAD_SECONDS = 24 * 3600
 STOP_SECONDS = 5
+UP_TO_DATE = "The study is up to date"  # how `sufo run` ends
 RUNNING, FINISHED, STOPPED = "running", "finished", "stopped"
 
 
@@ -50,7 +51,10 @@ class Project:
     def state(self) -> str:
         if self._process():
             return RUNNING
-        return FINISHED if self._last_line().startswith("The study is up to date") else STOPPED
+        if (self.folder / LOG).exists():
+            return FINISHED if self._last_line().startswith(UP_TO_DATE) else STOPPED
+        study = Study(self.results) if self.can_open else None
+        return FINISHED if study and len(study.ended) == len(study.manifest.runs) else STOPPED
 
     @property
     def problem(self) -> str:

@@ -6,7 +6,14 @@ from hypothesis import settings
 
 import sufo_core
 from sufo_core.study.reader import Study
-from tests.support import COMPARISON_FILE, make_model, make_rows, write_study
+from tests.support import (
+    COMPARISON_FILE,
+    PAIRS_FILE,
+    make_model,
+    make_pairs,
+    make_rows,
+    write_study,
+)
 
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -46,6 +53,15 @@ def compared(tmp_path_factory, tiny_model):
     folder = tmp_path_factory.mktemp("compared")
     deep = make_model(folder / "deep", kind="AutoModelForMaskedLM", num_hidden_layers=6)
     study_file = write_study(folder, make_rows(), COMPARISON_FILE, model=(tiny_model, deep))
+    return sufo_core.run(study_file, folder / "study", device="cpu", progress=False)
+
+
+@pytest.fixture(scope="session")
+def scored(tmp_path_factory, tiny_model):
+    """The finished study of PAIRS_FILE, with a task of each kind. Not to be changed."""
+    folder = tmp_path_factory.mktemp("scored")
+    models = tiny_model, make_model(folder / "xlnet", "xlnet")
+    study_file = write_study(folder, make_pairs(), PAIRS_FILE, model=models)
     return sufo_core.run(study_file, folder / "study", device="cpu", progress=False)
 
 

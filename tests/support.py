@@ -91,6 +91,44 @@ def make_rows(count=150):
     return rows
 
 
+PAIRS_FILE = """
+[data]
+path = "reports.csv"
+id = "id"
+text = ["first", "second"]
+
+[tasks.likeness]
+score = "score"
+
+[tasks.bright]
+label = "bright"
+
+[models.tiny]
+source = '{model[0]}'
+
+[models.xlnet]
+source = '{model[1]}'
+
+[training]
+epochs = 5
+batch_size = 16
+learning_rate = 3e-3
+"""
+
+
+def make_pairs(count=300):
+    """Scored by the second sentence's colour and the first's size, on a scale of hundreds."""
+    rng, rows = random.Random(0), []
+    for index in range(count):
+        shade, size = rng.randrange(3), rng.randrange(2)
+        first = [["small", "large"][size], SECRET, *rng.choices(FILLER, k=rng.randint(1, 6))]
+        second = [list(COLOURS.values())[shade], *rng.choices(FILLER, k=rng.randint(2, 6))]
+        score = round(100 * shade + 60 * size + rng.gauss(0, 8), 1)
+        pair = {"first": " ".join(first), "second": " ".join(second) + " <b>"}
+        rows.append({"id": f"p{index:03}", **pair, "score": score, "bright": shade == 0})
+    return rows
+
+
 def write_rows(path, rows):
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(rows[0]))

@@ -1,10 +1,13 @@
 """The study file and the table, as `check` sees them."""
 
+import random
+
 import pytest
 
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.corpus.reports import read_corpus
+from sufo_core.corpus.splits import split_task
 from sufo_core.corpus.study_file import read_study_file
 from tests.support import STUDY_FILE, edit, make_rows, write_study
 
@@ -57,10 +60,70 @@ def test_doubtful_data_draws_warnings(tmp_path):
     study_file = write_study(tmp_path, rows)
     edit(study_file, '["shade"]', '["tint"]')
     tasks = sufo_core.check(study_file).tasks
-    conflict, term, unread = tasks["colour"].warnings
-    assert "share a text but not its label: 0000, 0001" in conflict
+    conflict, term = tasks["colour"].warnings
+    assert "share a text, or nearly, but not its label: 0000, 0001" in conflict
     assert "'tint' is in no report" in term
-    assert unread.startswith("30 long reports hold no focus term")
+    assert tasks["colour"].over_budget == 1
+
+
+def test_a_mistyped_focus_term_gets_only_a_word_that_many_reports_hold(tmp_path):
+    rows = make_rows(30)
+    rows[0]["text"] += " Stainton"
+    study_file = write_study(tmp_path, rows)
+    edit(study_file, '["shade"]', '["shaede", "staintom"]')
+    common, rare = sufo_core.check(study_file).tasks["colour"].warnings
+    assert common.endswith("Did you mean 'shade'?")
+    assert "stainton" not in rare
+
+
+def test_an_amended_copy_stays_in_its_originals_split_and_a_template_links_nobody(tmp_path):
+    rng, rows = random.Random(0), make_rows(60)
+    template = " ".join(f"item{n}" for n in range(600))
+    for index, row in enumerate(rows):
+        own = " ".join(f"w{rng.randrange(5000)}" for _ in range(200 if index < 30 else 8))
+        row["text"] = own if index < 30 else f"{template} {own}"
+    for original, copy in zip(rows[:10], rows[10:20], strict=True):
+        copy["text"] = original["text"].upper().replace(" ", " amended ", 1) + " Signed again."
+    corpus = read_corpus(write_study(tmp_path, rows))
+    groups = corpus.reports["group"].tolist()
+    assert groups == [f"{n:04}" for n in (*range(10), *range(10), *range(20, 60))]
+    splits = split_task(corpus, "size")["split"].tolist()
+    assert splits[:10] == splits[10:20]
+
+
+def test_text_cut_by_excel_is_pointed_out(tmp_path):
+    rows = make_rows(30)
+    rows[3]["text"], rows[4]["text"] = ("word " * 7000)[:32767], "word " * 7000
+    (warning,) = [w for w in sufo_core.check(write_study(tmp_path, rows)).warnings if "Excel" in w]
+    assert "1 reports" in warning
+    assert "0003" in warning
+
+
+def test_a_label_that_one_patient_holds_is_too_small_to_split(tmp_path):
+    rows = [row | {"patient": row["id"]} for row in make_rows(60)]
+    for row in rows[:4]:
+        row |= {"colour": "grey", "patient": "one"}
+    study_file = write_study(tmp_path, rows)
+    edit(study_file, 'id = "id"', 'id = "id"\ngroup = "patient"')
+    (warning,) = sufo_core.check(study_file).tasks["colour"].warnings
+    assert warning == "label 'grey' is too small to split: it has no validation or test report."
+
+
+def test_a_model_that_cannot_be_had_is_named_with_the_nearest_and_the_way_round(tmp_path):
+    study_file = write_study(tmp_path, make_rows(30), model="emilyalsentzer/Bio_ClinicalBRET")
+    (warning,) = sufo_core.check(study_file).warnings
+    assert "hub cannot be reached" in warning
+    assert "Did you mean 'emilyalsentzer/Bio_ClinicalBERT'?" in warning
+    assert "copy the model to a folder" in warning
+
+
+def test_the_estimate_follows_the_plan_and_the_real_disk(trained, tmp_path, tiny_model):
+    expected = sufo_core.check(trained / "study.toml").estimate
+    study_file = write_study(tmp_path, make_rows(), model=tiny_model)
+    edit(study_file, "epochs = 4", "epochs = 4\nseeds = [0, 1]\nfolds = 5")
+    assert (expected.runs, sufo_core.check(study_file).estimate.runs) == (2, 20)
+    used = sum(path.stat().st_size for path in (trained / "study" / "cache").rglob("*.*"))
+    assert expected.megabytes == pytest.approx(used / 1e6, rel=0.5)
 
 
 @pytest.mark.parametrize(

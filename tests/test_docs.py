@@ -9,6 +9,7 @@ import pytest
 
 import sufo_core
 from sufo_core import arrays
+from sufo_core.catalogue import TABLES
 from sufo_core.corpus import settings
 
 ROOT = Path(__file__).parent.parent
@@ -40,6 +41,14 @@ def test_the_python_example_runs_and_finds_the_bundled_study_up_to_date(tmp_path
     assert len((tmp_path / "outliers.csv").read_text().splitlines()) == len(names["table"]) + 1
 
 
+def test_the_bundled_pairs_are_up_to_date(tmp_path, monkeypatch):
+    monkeypatch.setattr("sufo_core.pipeline.models.Models.load", None)
+    bundled = shutil.copytree(ROOT / "data" / "example-pairs", tmp_path / "study")
+    before = (bundled / "manifest.json").read_bytes()
+    sufo_core.run(sufo_core.fetch("synthetic-pairs", tmp_path), bundled, progress=False)
+    assert (bundled / "manifest.json").read_bytes() == before
+
+
 def test_the_arrays_example_runs_and_every_function_is_documented():
     names = {}
     exec(example("docs/arrays.md", "python"), names)
@@ -64,5 +73,5 @@ def test_every_setting_and_table_is_documented():
     ]
     for key in (key for name in sections for key in getattr(settings, name).model_fields):
         assert f"`{key}" in manual("docs/study-file.md")
-    for table in sufo_core.tables(ROOT / "data" / "example"):
-        assert f"| `{table}` |" in manual("docs/commands.md")
+    for table in TABLES:
+        assert f"| `{table}` |" in manual("docs/commands.md") + manual("docs/similarity.md")

@@ -17,7 +17,7 @@ from sufo_core.corpus.passages import Budget, choose_passages, model_input
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.corpus.study_file import read_study_file
 from sufo_core.corpus.table import read_table
-from sufo_core.figures.report import marked_pair
+from sufo_core.figures.report import Marks, marked_pair
 from sufo_core.study.reader import Study
 from sufo_core.training.pretrained import Pretrained
 from tests.support import FILLER, SECRET, edit, make_rows, write_study
@@ -84,12 +84,13 @@ def test_pairs_train_on_each_subset_and_only_the_whole_is_queued(tmp_path, tiny_
     assert imbalance["reports"].tolist() == [37, 25, 11, 1]
     outliers = sufo_core.show(folder, "outliers")
     whole = set(outliers.query("variant == 'main'")["report_id"])
-    assert set(sufo_core.show(folder, "queue")["report_id"]) == whole < set(outliers["report_id"])
+    flagged = sufo_core.show(folder, "queue").query("status != 'inside'")
+    assert set(flagged["report_id"]) == whole < set(outliers["report_id"])
 
 
 def test_the_texts_of_a_pair_reach_the_model_as_two_segments(tiny_model):
     (tokens,) = Pretrained("tiny", tiny_model).tokenize([("olive azure", "crimson")])
-    assert tokens["token_type_ids"] == [0, 0, 0, 0, 1, 1]
+    assert tokens["token_type_ids"].tolist() == [0, 0, 0, 0, 1, 1]
 
 
 @given(st.integers(1, 14), st.integers(1, 14))
@@ -103,10 +104,10 @@ def test_a_long_text_never_crowds_out_the_other_of_its_pair(first, second):
 
 
 def test_a_pair_is_shown_as_two_titled_parts():
-    html = marked_pair(["<a>", "b"], "x y\n\nz y", 5, ["z"], [(0, 1), (7, 8)])
+    html = marked_pair(["<a>", "b"], "x y\n\nz y", 5, Marks([(5, 6)], [(0, 1)], [(0, 1), (7, 8)]))
     assert html == (
-        '<b class="part">&lt;a&gt;</b><span class="read">x</span> y'
-        '<b class="part">b</b><mark>z</mark> <span class="read">y</span>'
+        '<div class="sides"><div><b class="part">&lt;a&gt;</b><span class="read telling">x</span> y'
+        '</div><div><b class="part">b</b><mark>z</mark> <span class="telling">y</span></div></div>'
     )
 
 
@@ -140,7 +141,7 @@ def test_json_lines_keep_values_as_typed(tmp_path):
         (f'{{"text": "{SECRET}', "row 1: not a whole JSON object"),
         (f'[{{"text": "{SECRET}"}}]', "row 1: not a whole JSON object"),
         (f'{{"text": ["{SECRET}"]}}', "row 1: 'text' holds more than one value"),
-        (f'{{"texts": "{SECRET}"}}', "no field named 'text'. Did you mean 'texts'"),
+        (f'{{"texts": "{SECRET}"}}', "no column named 'text' in its header. Did you mean 'texts'"),
     ],
 )
 def test_bad_json_lines_are_named_and_not_quoted(tmp_path, line, cause):

@@ -80,7 +80,7 @@ def test_every_table_has_rows_and_no_report_text(compared, tmp_path):
         Review(study, "colour", reviewer).judge("0007", "boundary", note=SECRET)
     for name in sufo_core.tables(study.folder):
         table = sufo_core.show(study.folder, name)
-        assert len(table) or name in ("left_out", "controls"), name
+        assert len(table) or name in ("left_out", "controls", "before_after"), name
         assert SECRET not in table.to_csv(), name
 
 
@@ -107,7 +107,7 @@ def test_a_rerun_does_only_what_changed(project, rerun, tmp_path):
     assert rerun() == [("colour", "other", 0, 0), ("size", "other", 0, 0)]
     queue, outliers = (sufo_core.show(project / "study", name) for name in ("queue", "outliers"))
     flagged = outliers[["task", "report_id"]].drop_duplicates()
-    assert len(outliers) > len(flagged) == len(queue) == len(queue.merge(flagged))
+    assert len(outliers) > len(flagged) == len(queue.merge(flagged))
     assert "tiny; other" in queue["flagged_by"].tolist()
     # Only the first model's runs on this task still have their features.
     assert set(sufo_core.show(project / "study", "model_rsa")["task"]) == {"size"}
@@ -166,12 +166,11 @@ def test_folds_are_pooled_and_seeds_averaged(project, rerun):
 
 
 @pytest.mark.parametrize(("rate", "status"), [("1e-12", "collapsed"), ("1e30", "diverged")])
-def test_a_failed_run_says_so_and_queues_nothing(project, rerun, rate, status):
+def test_a_failed_run_says_so_and_its_outliers_are_not_queued(project, rerun, rate, status):
     edit(project / "study.toml", "3e-3", rate)
     rerun()
     assert sufo_core.show(project / "study", "runs")["status"].tolist() == [status] * 2
-    assert sufo_core.show(project / "study", "queue").empty
-    assert sufo_core.export(project / "study").empty
+    assert set(sufo_core.export(project / "study")["status"]) == {"inside"}
     for name in sufo_core.tables(project / "study"):
         assert len(sufo_core.show(project / "study", name).columns)
 

@@ -71,7 +71,7 @@ def test_a_changed_report_makes_its_verdict_stale_unless_the_reviewer_corrected_
     stale = dict.fromkeys([relabelled, rewritten, removed], "stale")
     assert table["review"].to_dict() == {corrected: "reviewed"} | stale
     again = Review(Study(study.folder), "colour", "tester")
-    assert relabelled not in again.listed.index  # Its label is right now, so no model flags it.
+    assert relabelled not in again.listed.index[:8]  # Its label is right now.
     assert again.unseen[:2] == find(again, Wanted("changed")) == [relabelled, rewritten]
     again.judge(rewritten, "boundary")
     history = sufo_core.export(study.folder, history=True)

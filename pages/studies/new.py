@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -60,7 +61,9 @@ def show_form(studies: Studies) -> None:
         markup.notice(str(error).replace(path.name, name), problem=True)
         return
     _show_check(corpus, check, minutes)
-    if st.button("Start", type="primary", disabled=not models):
+    if not (can_train := bool(find_spec("torch"))):
+        markup.notice('Training needs torch. In SUFO\'s folder, run: pip install ".[train]"')
+    if st.button("Start", type="primary", disabled=not (models and can_train)):
         titled = replace(corpus, settings=corpus.settings.model_copy(update={"title": title}))
         studies.create(titled, path).start()
         for key in ("sheets", "table", "draft"):

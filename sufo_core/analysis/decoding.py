@@ -29,12 +29,17 @@ def decode_layers(pooled: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
     """From (layers, POOLS, pairs, width): Pearson on held-out pairs, and the control's."""
     targets, folds = np.column_stack([scores, shuffled(scores)]), deal_folds(len(scores))
 
+    # A fold's mean and the others' move oppositely, which alone would give a negative Pearson.
+    usual = np.array([targets[folds != fold].mean(axis=0) for fold in range(folds.max() + 1)])[
+        folds
+    ]
+
+    def score(features: np.ndarray) -> np.ndarray:
+        return pearson((held_out_ridge(features, targets, folds) - usual).T, targets.T)
+
     def decode(layer: int) -> list[tuple[object, ...]]:
         vectors, place = representations(pooled[layer]), (layer + 1, (layer + 1) / len(pooled))
-        return [
-            (*place, name, *pearson(held_out_ridge(vectors[name], targets, folds).T, targets.T))
-            for name in DECODED
-        ]
+        return [(*place, name, *score(vectors[name])) for name in DECODED]
 
     by_layer = in_threads(decode, range(len(pooled)))
     return pd.DataFrame([row for rows in by_layer for row in rows], columns=COLUMNS)

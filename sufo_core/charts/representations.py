@@ -21,7 +21,9 @@ from sufo_core.study.reader import Run, Study
 
 CONTROL = "shuffled scores"
 CONTROL_LOOK = {CONTROL: {"color": style.GREY, "symbol": "x-thin-open"}}
-LOOKS = style.looks(REPRESENTATIONS)
+# The usual colours run out, and their grey is the control's.
+COLOURS = (*style.COLOURS[:7], "#7A5230", "#882255", "#6A5ACD")
+LOOKS = {name: style.marker(at, color=COLOURS[at]) for at, name in enumerate(REPRESENTATIONS)}
 STAGES = (PRETRAINED, FINE_TUNED)
 WEIGHTS_SHOWN = 12
 

@@ -148,8 +148,7 @@ def write_draft(
 
     if sheet is None and len(sheets := sheet_names(table)) > 1:
         sheet = sheets[0]
-    named = [*given.text, *given.labels, *given.scores, *filter(None, [given.id, given.group])]
-    columns = guess_columns(read_table(table, named, Layout(sheet), every_column=True), given)
+    columns = guess_columns(read_table(table, [], Layout(sheet), every_column=True), given)
     sources = [from_study_file(Path(one)) if Path(one).is_dir() else one for one in models]
     corpus = draft_study(
         study_file,

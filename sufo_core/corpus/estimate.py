@@ -22,12 +22,16 @@ SECONDS_BESIDE_TRAINING = 4  # of each run
 class Estimate:
     runs: int
     minutes: float
-    megabytes: int
+    megabytes: float
 
     def __str__(self) -> str:
         minutes = max(1, round(self.minutes))
         time = f"{minutes} minute(s)" if minutes < 120 else f"{minutes / 60:.0f} hours"
-        disk = f"{self.megabytes} MB" if self.megabytes < 1000 else f"{self.megabytes / 1e3:.1f} GB"
+        disk = (
+            f"{self.megabytes:.0f} MB"
+            if self.megabytes < 1000
+            else f"{self.megabytes / 1e3:.1f} GB"
+        )
         return (
             f"{self.runs} run(s) in all: about {time} on this computer's CPU, far less on a GPU, "
             f"and {disk} of disk."
@@ -57,5 +61,5 @@ def estimate(corpus: Corpus, shapes: Mapping[str, Shape], training: Training) ->
                 seconds += (each * passes + 2) * used * operations / rate
                 size += 4 * (each * weights + (each + 2) * used * shape.layers * shape.width)
     return Estimate(
-        runs, round((seconds + runs * SECONDS_BESIDE_TRAINING) / 60, 1), int(size / 1e6)
+        runs, round((seconds + runs * SECONDS_BESIDE_TRAINING) / 60, 1), round(size / 1e6, 1)
     )

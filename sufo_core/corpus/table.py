@@ -114,7 +114,8 @@ def _find_header(path: Path, openings: dict[Reading, Opening], wanted: list[str]
             if not absent:
                 found.append(Header(reading, number, cells))
                 break
-            if len(absent) < len(missing):
+            # Row 0 holds a file's own field names, which are surely no report's cells.
+            if len(absent) < len(missing) or number == 0:
                 nearest, missing = cells, absent
     if not found:
         # Cells are never listed: without a header, the first row is a patient's.

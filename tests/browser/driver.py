@@ -20,8 +20,8 @@ BROWSER_FLAGS = [
     "--disable-sync",
 ]
 SETTLE_MS = 350
-POSITION = """([trace, index]) => {
-    const chart = document.querySelector(".js-plotly-plot");
+POSITION = """([trace, index, number]) => {
+    const chart = document.querySelectorAll(".js-plotly-plot")[number];
     const { xaxis, yaxis } = chart._fullLayout, { x, y } = chart._fullData[trace];
     const { left, top } = chart.getBoundingClientRect();
     return [left + xaxis._offset + xaxis.d2p(x[index]), top + yaxis._offset + yaxis.d2p(y[index])];
@@ -38,12 +38,13 @@ def free_port():
 
 
 class Server:
-    def __init__(self, log, *command, port=None, wrapper=(), **environment):
+    def __init__(self, log, *command, port=None, wrapper=(), python=sys.executable, **environment):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.log, self._command = log, [*wrapper, sys.executable, "-m", *map(str, command)]
+        self.log, self._command = log, [*wrapper, str(python), "-m", *map(str, command)]
         self._environment = os.environ | {
             "PYTHONPATH": str(Path(__file__).parent / "site"),
+            "XDG_DATA_HOME": str(log.parent),
             "STREAMLIT_SERVER_PORT": str(self.port),
             **environment,
         }
@@ -84,11 +85,11 @@ def choose(page, title, option):
     settle(page)
 
 
-def position(page, trace, index):
+def position(page, trace, index, chart=0):
     page.locator(".js-plotly-plot .scatterlayer .point").first.wait_for(state="attached")
-    page.locator(".js-plotly-plot").first.scroll_into_view_if_needed()
+    page.locator(".js-plotly-plot").nth(chart).scroll_into_view_if_needed()
     settle(page)
-    return page.evaluate(POSITION, [trace, index])
+    return page.evaluate(POSITION, [trace, index, chart])
 
 
 def click_at(page, x, y):

@@ -1,7 +1,9 @@
 import csv
 import shutil
 
+import numpy as np
 from playwright.sync_api import expect
+from scipy.spatial import KDTree
 
 import sufo_core
 from tests.browser import driver
@@ -25,7 +27,8 @@ def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study
     assert "layer=2&epoch=3" in page.url
     reports, grid = run.grid("validation+test")
     greens = (reports["label"] == "green").to_numpy()
-    furthest = abs(grid[1, 3, greens, 1]).argmax()
+    points = grid[1, 3] / np.ptp(grid[1, 3], axis=0)
+    furthest = KDTree(points).query(points[greens], k=2)[0][:, 1].argmax()  # from any other
     click_at(page, *position(page, 1, int(furthest)))
     clicked = reports["report_id"][greens].iloc[furthest]
     expect(page.locator(".sufo-id")).to_have_text(clicked)
@@ -102,6 +105,7 @@ def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, ser
 
 def test_every_page_opens_before_the_first_run_and_follows_the_study(page, server, project):
     shutil.rmtree(project / "study" / "runs")
+    shutil.rmtree(project / "study" / "comparisons")
     page.goto(server.url)
     expect(page.get_by_text("0 of 2")).to_be_visible()
     for title in RESEARCH_PAGES:

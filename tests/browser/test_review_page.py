@@ -153,4 +153,4 @@ def test_the_queue_ends_and_skipped_reports_can_be_gone_through(page, study, que
 def test_each_label_has_a_key_of_its_own_that_is_no_command():
     assert label_keys(["none", "2", "30", "1"]) == {"none": "3", "2": "2", "30": "4", "1": "1"}
     keys = list(label_keys([f"label {index}" for index in range(40)]).values())
-    assert len(set(keys) - {"", *"1FNSUX"}) == 40 - keys.count("") == 30
+    assert len(set(keys) - {"", *"1FMNSTUX"}) == 40 - keys.count("") == 28

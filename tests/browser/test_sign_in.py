@@ -29,12 +29,14 @@ reviewers = ["reviewer@work.example"]
 
 
 @pytest.fixture
-def shared(serve, study, tmp_path, monkeypatch):
+def shared(serve, study, tmp_path, monkeypatch, request):
+    """Its parameter, if any, names a studies folder."""
+    more = ("--studies", tmp_path / request.param) if hasattr(request, "param") else ()
     monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")  # The mock has no TLS.
     port, file = driver.free_port(), tmp_path / "sign-in.toml"
     with run_server_in_thread() as provider, proxy_to(port) as url:
         file.write_text(SIGN_IN_FILE.format(url=url, provider=provider.server_port))
-        server = serve("sufo_core", "app", study.folder, "--sign-in", file, port=port)
+        server = serve("sufo_core", "app", study.folder, "--sign-in", file, *more, port=port)
         yield SimpleNamespace(url=url, direct=server.url, file=file)
 
 
@@ -98,6 +100,7 @@ def test_only_a_lead_sees_verdicts_and_can_follow_a_download_link(new_page, shar
     expect(reviewer.get_by_text("Runs finished")).to_be_visible()
 
     sign_in(lead, f"{shared.url}/export", LEAD)
+    expect(links(lead).filter(has_text="Studies")).to_have_count(0)
     with lead.expect_download() as download:
         lead.get_by_role("button", name="Download CSV").click()
     assert "boundary" in download.value.path().read_text()
@@ -120,7 +123,20 @@ def test_a_blind_reviewer_has_one_page_and_the_lead_has_all(new_page, shared, pr
     sufo_core.run(project / "study.toml", project / "study", progress=False)
     reviewer, lead = new_page(), new_page()
     sign_in(reviewer, f"{shared.url}/outliers", REVIEWER)
-    expect(reviewer.locator(".desk[data-blind=true]")).to_be_visible()
+    expect(reviewer.locator(".desk .sufo-legend")).to_have_text("search word")
     assert links(reviewer).all_text_contents() in ([], ["Review"])
     sign_in(lead, f"{shared.url}/outliers", LEAD)
     expect(lead.locator(".js-plotly-plot")).to_have_count(1)
+
+
+@pytest.mark.parametrize("shared", ["."], indirect=True)
+def test_only_a_lead_starts_or_switches_studies(new_page, shared):
+    lead, reviewer = new_page(), new_page()
+    sign_in(reviewer, f"{shared.url}/studies", REVIEWER)
+    expect(reviewer.get_by_text("Runs finished")).to_be_visible()
+    reviewer.goto(f"{shared.url}/review?study=project")
+    expect(reviewer.get_by_text("is not open to you")).to_be_visible()
+    sign_in(lead, f"{shared.url}/studies?study=project", LEAD)
+    expect(lead.get_by_role("heading", name="New study")).to_be_visible()
+    lead.goto(f"{shared.url}/review?study=../{shared.file.parent.name}/project")
+    expect(lead.get_by_text("is not here")).to_be_visible()

@@ -1,0 +1,135 @@
+"""A run that is killed, starved of disk or spread over workers ends as an undisturbed one does."""
+
+import errno
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+import sufo_core
+from sufo_core import SufoError
+from sufo_core.study.reader import Study
+from sufo_core.training.finetune import FineTuning
+from tests.support import edit, make_model, make_rows, write_study
+
+RUN = "import sufo_core, sys; sufo_core.run(*sys.argv[1:], device='cpu')"
+
+
+def assert_same_results(folder, expected):
+    for run, other in zip(Study(folder).runs(), Study(expected).runs(), strict=True):
+        np.testing.assert_array_equal(run.logits(), other.logits())
+        np.testing.assert_array_equal(run.grid("train")[1], other.grid("train")[1])
+    for table in ("history", "predictions", "probing", "queue"):
+        assert sufo_core.show(folder, table).equals(sufo_core.show(expected, table))
+    assert not [*folder.rglob("resume.npz"), *folder.rglob(".partial-*")]
+
+
+def wait_for_a_state(folder, is_alive=lambda: True):
+    for _ in range(12_000):
+        if found := list(folder.glob("cache/*/resume.npz")):
+            return found[0]
+        assert is_alive()
+        time.sleep(0.005)
+    raise TimeoutError
+
+
+def test_a_killed_run_leaves_a_study_that_opens_and_goes_on(trained, tmp_path):
+    study_file, folder = trained / "study.toml", tmp_path / "study"
+    process = subprocess.Popen([sys.executable, "-c", RUN, study_file, folder])
+    wait_for_a_state(folder, lambda: process.poll() is None)
+    with pytest.raises(SufoError, match="Another sufo run"):
+        sufo_core.run(study_file, folder)
+    process.kill(), process.wait()
+    assert "waiting" in set(sufo_core.show(folder, "runs")["status"])
+    assert_same_results(sufo_core.run(study_file, folder, device="cpu"), trained / "study")
+
+
+@pytest.mark.parametrize("epochs_saved", [1, 3, 4])
+def test_after_a_full_disk_only_unfinished_epochs_are_trained(
+    trained, tmp_path, monkeypatch, epochs_saved
+):
+    epochs, train, weights = [], FineTuning.train_epoch, FineTuning.weights
+
+    def until_full(work):
+        def watched(self):
+            if len(epochs) == epochs_saved:
+                epochs.append("full")
+                raise OSError(errno.ENOSPC, "No space left on device")
+            epochs.extend([self.epochs_done + 1] * (work is train))
+            return work(self)
+
+        return watched
+
+    monkeypatch.setattr(FineTuning, "train_epoch", until_full(train))
+    monkeypatch.setattr(FineTuning, "weights", until_full(weights))
+    arguments = trained / "study.toml", tmp_path / "study"
+    with pytest.raises(OSError, match="No space"):
+        sufo_core.run(*arguments, device="cpu")
+    assert_same_results(sufo_core.run(*arguments, device="cpu"), trained / "study")
+    assert [epoch for epoch in epochs if epoch != "full"] == [1, 2, 3, 4] * 2
+
+
+def test_one_failing_model_does_not_lose_the_others(tmp_path, tiny_model, monkeypatch):
+    study_file, train = write_study(tmp_path, make_rows(40), model=tiny_model), FineTuning._draw
+    frail = make_model(tmp_path / "frail", num_hidden_layers=2)
+    edit(study_file, "[models.tiny]", f"[models.frail]\nsource = '{frail}'\n[models.tiny]")
+    edit(study_file, "epochs = 4", "epochs = 1")
+
+    def fail(self):
+        if self.model.encoder.config.num_hidden_layers == 2:
+            raise RuntimeError("a patient's words")
+        return train(self)
+
+    monkeypatch.setattr(FineTuning, "_draw", fail)
+    with pytest.raises(
+        SufoError, match=r"2 of 4 runs failed.*frail, seed 0: failed \(RuntimeError\)"
+    ):
+        sufo_core.run(study_file, tmp_path / "study")
+    assert {run.id.model for run in Study(tmp_path / "study").runs()} == {"tiny"}
+
+
+def test_a_models_own_code_runs_only_when_the_command_says_so(tmp_path, tiny_model, monkeypatch):
+    monkeypatch.setattr(
+        "transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "code")
+    )
+    folder, mark = shutil.copytree(tiny_model, tmp_path / "model"), tmp_path / "ran"
+    (folder / "own.py").write_text(
+        f"from transformers import BertConfig, BertModel\nopen({str(mark)!r}, 'w').close()\n"
+        "class Config(BertConfig):\n    model_type = 'own'\n"
+        "class Model(BertModel):\n    config_class = Config\n"
+    )
+    own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | own))
+    study_file = write_study(tmp_path, make_rows(40), model=folder)
+    edit(study_file, "epochs = 4", "epochs = 1")
+    with pytest.raises(SufoError, match="--trust-model-code"):
+        sufo_core.run(study_file, tmp_path / "study")
+    assert not mark.exists()
+    assert (
+        len(Study(sufo_core.run(study_file, tmp_path / "study", trust_model_code=True)).runs()) == 2
+    )
+    assert mark.exists()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_study(trained, tmp_path):
+    folder, options = tmp_path / "study", {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        workers = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
+        command = ["run", trained / "study.toml", "--out", folder, "--device", "cpu"]
+        command += ["--scheduler", client.scheduler.address]
+        process = subprocess.Popen([sys.executable, "-m", "sufo_core", *command])
+        lock = str(wait_for_a_state(folder, lambda: process.poll() is None).with_name(".lock"))
+        (busy,) = [own for own in workers if lock in {file.path for file in own.open_files()}]
+        busy.kill()
+        assert process.wait(180) == 0
+    assert_same_results(folder, trained / "study")
