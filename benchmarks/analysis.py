@@ -1,4 +1,4 @@
-"""RSA beside rsatoolbox; projections, probing and component probing beside scikit-learn.
+"""RSA and reweighted RSA beside rsatoolbox; projections and probing beside scikit-learn.
 
 python -m benchmarks.analysis
 """
@@ -7,14 +7,21 @@ from functools import partial
 
 import numpy as np
 import rsatoolbox
+from rsatoolbox.model import ModelWeighted, fit_regress_nn
+from rsatoolbox.rdm import RDMs
+from scipy.spatial.distance import squareform
+from scipy.stats import spearmanr
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import report, seconds
+from sufo_core.analysis.decoding import deal_folds
 from sufo_core.analysis.dynamics import project_layers
+from sufo_core.analysis.pair_rsa import Fit, Reweighting, dissimilarities
 from sufo_core.analysis.probing import PENALTIES, fit_probe, probe_layers
+from sufo_core.analysis.representations import POOLS, representations
 from sufo_core.analysis.rsa import layer_similarity
 from sufo_core.analysis.scores import confusion, macro_f1
 from sufo_core.analysis.sparsity import component_probing
@@ -44,6 +51,45 @@ def rsa(reports: int, width: int) -> None:
     np.testing.assert_allclose(ours, peer(), atol=1e-5)
     name = f"RSA, 12 layers, {reports} reports, width {width}"
     report(name, seconds(lambda: layer_similarity(before, after)), seconds(peer))
+
+
+def reweighted(pairs: int, layers: int) -> None:
+    """Ten folds and the fit to all pairs, from the same matrices."""
+    rng = np.random.default_rng(0)
+    scores, folds = rng.integers(11, size=pairs) / 2, deal_folds(pairs)
+    pooled = rng.normal(size=(layers, len(POOLS), pairs, 64))
+    pooled[..., :4] += np.linspace(0, 1, layers)[:, None, None, None] * scores[:, None]
+    vectors = (own for layer in pooled for own in representations(layer).values())
+    matrices, gold = np.stack(list(map(dissimilarities, vectors))), dissimilarities(scores)[None]
+    # Its solver has an absolute tolerance, and never ends on matrices of ordinary size.
+    matrices /= 1e8 * np.sqrt(np.square(matrices).mean(axis=1, keepdims=True))
+
+    def peer() -> tuple[np.ndarray, float]:
+        def fit(cells: np.ndarray) -> np.ndarray:
+            model = ModelWeighted("", RDMs(matrices[:, cells]))
+            return fit_regress_nn(model, RDMs(gold[:, cells]), "cosine", normalize=False)
+
+        predicted, truth = [], []
+        for held in (folds == fold for fold in range(10)):
+            test, train = (squareform(np.outer(own, own), checks=False) for own in (held, ~held))
+            # It fits the gold matrix at unit root mean square.
+            predicted += list(
+                fit(train) @ matrices[:, test] * np.sqrt(np.mean(gold[:, train] ** 2))
+            )
+            truth += list(gold[0, test])
+        return fit(np.ones(gold.size, bool)), spearmanr(predicted, truth).statistic
+
+    def ours() -> Fit:
+        return Reweighting(matrices, gold, folds).fit(np.arange(len(matrices)))
+
+    found, (weights, score) = ours(), peer()
+    np.testing.assert_allclose(
+        found.weights / found.weights.sum(), weights / weights.sum(), atol=1e-6
+    )
+    np.testing.assert_allclose(found.spearman, score, atol=1e-6)
+    report(
+        f"Reweighted RSA, {len(matrices)} matrices, {pairs} pairs", seconds(ours), seconds(peer, 1)
+    )
 
 
 def projections(reports: int, width: int) -> None:
@@ -116,6 +162,8 @@ def components(reports: int, width: int) -> None:
 if __name__ == "__main__":
     rsa(300, 384)
     rsa(1000, 768)
+    reweighted(100, 6)
+    reweighted(412, 12)
     projections(150, 384)
     projections(2000, 768)
     probing(470, 384)

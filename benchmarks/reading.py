@@ -11,7 +11,7 @@ import sufo_core
 from benchmarks.studies import PROSTATE_TASKS, arguments, write_study
 from sufo_core.study.reader import Study
 
-TRAINING = {"folds": 5, "seeds": [0, 1]}
+TRAINING = {"folds": 3}
 
 
 def write_studies(prostate: Path, folder: Path, model: str) -> dict[tuple[str, str], Path]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomli_w
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MODEL = "sentence-transformers/paraphrase-MiniLM-L3-v2"
 PROSTATE_TASKS = tomllib.loads(
     (files("sufo_core.corpus.datasets") / "tcga-prad.toml").read_text("utf-8")
 )["tasks"]

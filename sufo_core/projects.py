@@ -130,16 +130,19 @@ class Studies:
         return sorted(path for path in files if path.is_file() and self._holds(path))
 
     def keep_upload(self, key: str, name: str, data: bytes | memoryview) -> Path:
-        """Until a study takes it, or for a day. Of its `name`, only a known ending is used."""
+        """Until a study takes it, or it is old. Of its `name`, only a known ending is used."""
         uploads = self._made(self.folder / UPLOADS)
-        for old in uploads.iterdir():
-            if time.time() - old.stat().st_mtime > UPLOAD_SECONDS:
-                old.unlink(missing_ok=True)
         suffix = Path(name).suffix.lower()
         path = uploads / (key + (suffix if suffix in SUFFIXES else ".csv"))
         if not path.exists():
             write_atomically(path, bytes(data))
         return path
+
+    def drop_old_uploads(self) -> None:
+        for upload in self.folder.glob(f"{UPLOADS}/*"):
+            with suppress(FileNotFoundError):
+                if time.time() - upload.stat().st_mtime > UPLOAD_SECONDS:
+                    upload.unlink()
 
     def model_source(self, typed: str) -> str:
         """A model's folder inside the studies folder, or else a hub name."""

@@ -167,3 +167,12 @@ def test_a_recipe_fills_in_only_what_the_file_leaves_open(tmp_path):
     training = read_study_file(study_file).training
     assert (training.learning_rate, training.warmup, training.validate_every) == (7.6e-6, 0.2, 50)
     assert (training.epochs, training.seeds) == (4, [0, 1, 2])
+
+
+def test_pairs_that_share_a_long_text_are_no_copies(tmp_path):
+    rows = make_rows(30)
+    for index, row in enumerate(rows):
+        row |= {"text": rows[index - index % 3]["text"], "claim": f"claim {index}"}
+    study_file = write_study(tmp_path, rows)
+    edit(study_file, 'text = "text"', 'text = ["text", "claim"]')
+    assert read_corpus(study_file).reports["copy_of"].is_unique

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from distributed import Client, LocalCluster
 
 import sufo_core
 from sufo_core import SufoError
+from sufo_core.pipeline import cluster
+from sufo_core.pipeline.options import Options
 from sufo_core.study.reader import Study
 from sufo_core.training.finetune import FineTuning
 from tests.support import edit, make_model, make_rows, write_study
@@ -121,10 +124,10 @@ def test_a_models_own_code_runs_only_when_the_command_says_so(tmp_path, tiny_mod
 def test_a_cluster_that_loses_a_worker_gives_the_same_study(trained, tmp_path):
     folder, options = tmp_path / "study", {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster) as client,
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
+        Client(local) as client,
     ):
-        workers = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
+        workers = [psutil.Process(nanny.pid) for nanny in local.workers.values()]
         command = ["run", trained / "study.toml", "--out", folder, "--device", "cpu"]
         command += ["--scheduler", client.scheduler.address]
         process = subprocess.Popen([sys.executable, "-m", "sufo_core", *command])
@@ -133,3 +136,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_study(trained, tmp_path):
         busy.kill()
         assert process.wait(180) == 0
     assert_same_results(folder, trained / "study")
+
+
+def test_each_gpu_gets_a_worker_of_its_own(monkeypatch):
+    monkeypatch.setattr("sufo_core.training.device.visible_gpus", lambda: ["3", "5"])
+    with cluster.connect(Options(all_gpus=True)) as client:
+        client.wait_for_workers(2)
+        seen = client.run(os.getenv, "CUDA_VISIBLE_DEVICES")
+    assert sorted(seen.values()) == ["3", "5"]
+    assert all(address.startswith("tls://127.0.0.1:") for address in seen)

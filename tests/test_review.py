@@ -3,6 +3,8 @@ import shutil
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import sufo_core
 from sufo_core import SufoError
@@ -273,3 +275,40 @@ def test_agreement_on_one_answer_alone_is_undefined(study):
     for name in "ab":
         Review(study, "colour", name).judge("0007", "clear")
     assert team.agreement(study).rows[0][3] == "alpha undefined; 100% alike"
+
+
+STEPS = st.tuples(
+    st.sampled_from("ab"),
+    st.sampled_from(["0001", "0002"]),
+    st.sampled_from(["clear", "boundary", "skip", "undo", "resend"]),
+)
+
+
+@settings(max_examples=8)
+@given(st.lists(STEPS, min_size=6, max_size=12))
+def test_any_history_leaves_the_verdicts_that_a_plain_list_would(trained, tmp_path_factory, steps):
+    folder = tmp_path_factory.mktemp("history") / "study"
+    study = Study(
+        shutil.copytree(trained / "study", folder, ignore=shutil.ignore_patterns("cache"))
+    )
+    store, done, count = VerdictStore(folder), {"a": [], "b": []}, 0
+    for name, report_id, action in steps:
+        review = Review(study, "colour", name)
+        if action == "resend":
+            for event in store.events()[-1:]:
+                store.append(event)
+            continue
+        if action == "undo":
+            if not done[name]:
+                continue
+            review.undo(review.last.event_id)
+            done[name].pop()
+        else:
+            review.skip(report_id) if action == "skip" else review.judge(report_id, action)
+            done[name].append((report_id, action))
+        count += 1
+    for name, actions in done.items():
+        verdicts = Review(study, "colour", name).verdicts
+        expected = dict(action for action in actions if action[1] != "skip")
+        assert {one: event.category for one, event in verdicts.items()} == expected
+    assert len(store.events()) == count == (sufo_core.restore(folder) if count else 0)

@@ -11,7 +11,7 @@ from sufo_core.analysis import validation
 from sufo_core.corpus.focus import Focus
 from sufo_core.corpus.passages import choose_passages, model_input
 from sufo_core.corpus.settings import Training
-from sufo_core.training import finetune, steps
+from sufo_core.training import fast_path, finetune, steps
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
 from sufo_core.training.dropout import ThriftyDropout
@@ -57,6 +57,14 @@ def test_features_are_those_of_the_stock_forward_pass(tmp_path, model_type):
         states = model.encoder(**alone, output_hidden_states=True).hidden_states
         expected = torch.stack(states[1:])[:, 0, -1 if model_type == "xlnet" else 0].detach()
         np.testing.assert_allclose(features[:, row], expected, atol=1e-5)
+
+
+def test_the_gpus_padded_pass_gives_the_packed_ones_features(tiny_model):
+    pretrained, model = classifier(tiny_model)
+    batch = model.batcher.pad(pretrained.tokenize(TEXTS), model.device, length=16)
+    torch.testing.assert_close(
+        *(fast_path.layer_features(model.encoder, batch, packed=packed) for packed in (True, False))
+    )
 
 
 def test_the_fast_path_has_the_stock_gradients(tiny_model):

@@ -4,11 +4,13 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import markup
+from pages.shared.failures import discreet
 from pages.shared.navigation import page
 from pages.shared.study import SERVED, studies, switch_to
 from pages.studies.new import show_form
+from sufo_core.errors import SufoError
 from sufo_core.launch import served_study
-from sufo_core.projects import RUNNING, STOPPED, Project
+from sufo_core.projects import RUNNING, STOPPED, Project, Studies
 from sufo_core.study.format import read_manifest
 from sufo_core.study.reader import Study
 
@@ -20,15 +22,22 @@ def render(study: Study) -> None:
     folder = studies()
     assert folder, "the page is open only to those who have the folder"
     is_busy = any(project.state == RUNNING for project in folder.projects().values())
-    st.fragment(_show_list, run_every=REFRESH_SECONDS if is_busy else None)()
+    st.fragment(_refresh_list, run_every=REFRESH_SECONDS if is_busy else None)()
     markup.heading("New study", level=1)
     show_form(folder)
 
 
-def _show_list() -> None:
-    # Asked for again, since a fragment runs without the page's own checks.
-    if (folder := studies()) is None:
-        return
+def _refresh_list() -> None:
+    """A fragment runs without the page's own checks, so it asks for the folder again."""
+    try:
+        with discreet():
+            if folder := studies():
+                _show_list(folder)
+    except SufoError as error:
+        markup.notice(str(error), problem=True)
+
+
+def _show_list(folder: Studies) -> None:
     with _row():
         title = read_manifest(served_study()).settings.title
         markup.progress(title, 1, 1, "The study that SUFO was started on")

@@ -27,6 +27,7 @@ PREVIEW_ROWS, PREVIEW_CHARACTERS = 5, 200
 
 
 def show_form(studies: Studies) -> None:
+    studies.drop_old_uploads()
     picked = _pick_table(studies)
     if picked is None:
         return

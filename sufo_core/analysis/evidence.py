@@ -78,7 +78,9 @@ def passage_signs(
     if len(np.unique(owner)) < len(texts) / 2:
         return pd.DataFrame(0.0, index=range(len(texts)), columns=SIGNS)
     spans = np.array([span for own in passages for span in own])
-    pieces = [texts[row][start:end] for row, (start, end) in zip(owner, spans, strict=True)]
+    pieces = [
+        texts[row][start:end] for row, (start, end) in zip(owner.tolist(), spans, strict=True)
+    ]
     counting = TfidfVectorizer(token_pattern=TOKEN, ngram_range=(1, 3), max_features=MAX_TERMS)
     counting.fit(pieces[row] for row in _sample(np.arange(len(pieces)), MAX_TEACHERS).tolist())
     terms, everyone = counting.transform(pieces), np.ones(len(pieces), dtype=bool)
@@ -155,7 +157,7 @@ def _contrast(present: Any, labels: np.ndarray) -> np.ndarray:
         return np.zeros(present.shape[1])
     shares = np.vstack([present[labels == label].mean(axis=0) for label in np.unique(labels)])
     shares = np.asarray(shares)
-    is_repeated = present.getnnz(axis=0) > 1
+    is_repeated = np.bincount(present.indices, minlength=present.shape[1]) > 1
     return np.asarray(np.sqrt(shares.var(axis=0) / (shares.mean(axis=0) + 0.05)) * is_repeated)
 
 

@@ -47,8 +47,7 @@ def learn_focus(
     with threadpool_limits(1):
         for part in np.unique(parts).tolist():
             rows = np.flatnonzero(parts[sample] != part)
-            targets = _targets(labels[sample[rows]])
-            terms = _choose_terms(contexts, rows, targets, hinted, max_tokens)
+            terms = _choose_terms(contexts, rows, labels[sample[rows]], hinted, max_tokens)
             learned[part] = Focus(terms, learned=True)
     return learned
 
@@ -106,14 +105,15 @@ class _Contexts:
 def _targets(labels: np.ndarray) -> np.ndarray:
     """A standardised column for each label, so that a rare one counts."""
     columns = (labels[:, None] == np.unique(labels)).astype(float)
-    return np.asarray((columns - columns.mean(axis=0)) / np.maximum(columns.std(axis=0), 1e-9))
+    return np.asarray((columns - columns.mean(axis=0)) / columns.std(axis=0))
 
 
 def _choose_terms(
-    contexts: _Contexts, rows: np.ndarray, targets: np.ndarray, hinted: set[str], max_tokens: int
+    contexts: _Contexts, rows: np.ndarray, labels: np.ndarray, hinted: set[str], max_tokens: int
 ) -> tuple[str, ...]:
-    if not targets.any():
+    if len(np.unique(labels)) < 2:
         return ()
+    targets = _targets(labels)
     agreement = {word: _agreement(near[rows], targets) for word, near in contexts.near.items()}
     shortlist = sorted(agreement, key=lambda word: -agreement[word])[:SHORTLIST]
     among = np.ix_(rows, rows)

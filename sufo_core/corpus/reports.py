@@ -134,6 +134,9 @@ def _texts(cells: pd.Series, data: Data, study_file: Path) -> pd.Series:
 
 def _families(reports: pd.DataFrame) -> pd.Series:
     """A name that equal and nearly equal texts share."""
+    if reports["second"].any():
+        # Pairs often share one long text, and differ in just what they are about.
+        return reports["text_hash"]
     distinct = reports.drop_duplicates("text_hash")
     family = pd.Series(near_copies(distinct["text"]), index=distinct["text_hash"])
     return reports["text_hash"].map(family).astype(str)

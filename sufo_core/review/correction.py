@@ -40,13 +40,16 @@ def corrections(study: Study) -> dict[tuple[str, str], str]:
 
 def corrected_table(study: Study, table: pd.DataFrame) -> pd.DataFrame:
     """From the user's columns by report id. Each task adds its original label and its split."""
-    corrected, changes = table.copy(), corrections(study)
+    corrected = table.copy()
+    cells: dict[tuple[str, str], str] = {}
+    for (name, report_id), label in corrections(study).items():
+        column = study.settings.tasks[name].column
+        if cells.setdefault((report_id, column), label) != label:
+            raise SufoError(f"Two tasks correct {column!r} of report {report_id} differently.")
+        corrected.at[report_id, column] = label
     for name, task in study.settings.tasks.items():
-        if task.label:
-            own = {one: label for (of, one), label in changes.items() if of == name}
-            corrected.loc[list(own), task.label] = list(own.values())
-            if (original := f"{task.label}_original") not in corrected:
-                corrected[original] = table[task.label]
+        if task.label and (original := f"{task.label}_original") not in corrected:
+            corrected[original] = table[task.label]
         splits = study.input_table("splits", name).set_index("report_id")
         if study.settings.training.folds:
             split = "fold " + splits.loc[splits["split"] == "test", "fold"].astype(str)
