@@ -35,7 +35,11 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         if name != label
     ]
     noun = "score" if study.is_scored(task) else "label"
-    sentences = (reason, suggestion and f"The models suggest {noun} {suggestion}")
+    is_outlier = not review.is_blind and review.listed["flagged_by"].get(report_id)
+    sentences = (
+        reason and reason + (" (an outlier)" if is_outlier else ""),
+        suggestion and f"The models suggest {noun} {suggestion}",
+    )
     hint = review.hint(report_id)
     return {
         "key": study.reports.at[report_id, "key"],

@@ -61,6 +61,7 @@ def test_hints_similar_reports_other_tasks_and_the_yield(page, serve, tmp_path):
     flagged = sufo_core.show(folder, "queue").query("task == 'primary_gleason' and rank > 5")
     left = (flagged["status"] != "inside").sum()
     expect(page.locator(".desk-place")).to_have_text(f"1 of {left}")
+    expect(page.locator(".desk-reason")).to_contain_text("(an outlier)")
     assert left < len(flagged)
 
 
