@@ -5,11 +5,9 @@ import pytest
 import torch
 
 from sufo_core.corpus.settings import Training
-from sufo_core.training import finetune
 from sufo_core.training.classifier import unwatched
 from sufo_core.training.finetune import Examples, FineTuning
 from sufo_core.training.pretrained import Pretrained
-from sufo_core.training.steps import RecordedSteps
 from tests.support import ARCHITECTURES, COLOURS, FILLER, make_model
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
@@ -34,15 +32,11 @@ def losses(run):
     return [moment.train_loss for moment in run.history]
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_recorded_steps_follow_the_cpu(tmp_path, monkeypatch, compiled):
-    monkeypatch.setattr(finetune, "WORTH_COMPILING", 0 if compiled else np.inf)
+def test_mixed_precision_follows_the_cpu(tmp_path):
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
     on_cpu, on_gpu = tuning(folder, "cpu"), tuning(folder, "cuda")
-    assert on_gpu.model.compiled == compiled
     np.testing.assert_allclose(on_gpu.snapshot().features, on_cpu.snapshot().features, atol=0.01)
     np.testing.assert_allclose(losses(on_gpu), losses(on_cpu), atol=0.03)
-    assert on_gpu._steps._graph is not None
 
 
 @pytest.mark.parametrize("model_type", ARCHITECTURES)
@@ -60,7 +54,7 @@ def test_a_step_never_waits_for_the_gpu(tiny_model):
         run._take_step(np.arange(8))
     finally:
         torch.cuda.set_sync_debug_mode("default")
-    assert isinstance(run._steps, RecordedSteps)
+    assert run._losses[-1].is_cuda
 
 
 def test_a_run_goes_on_from_its_state(tmp_path):

@@ -115,9 +115,9 @@ def test_a_batch_too_large_for_memory_is_taken_in_pieces_to_the_same_end(tmp_pat
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
     expected, add = tuning(folder).train_epoch().logits, steps.Steps._add_gradient
 
-    def within_three(self, batch):
-        loss = add(self, batch)
-        if len(batch["truth"]) > 3:
+    def within_three(self, rows, among):
+        loss = add(self, rows, among)
+        if len(rows) > 3:
             raise torch.OutOfMemoryError
         return loss
 

@@ -26,7 +26,6 @@ class Features(nn.Module):
         self.encoder = encoder
         self.batcher = Batcher(tokenizer)
         self.use_fast_path = fast_path.supports(encoder)
-        self.compiled = False
         self._pass_share = 1.0
 
     @property
@@ -37,9 +36,7 @@ class Features(nn.Module):
         """One tensor (reports, width) for each encoder layer."""
         if self.use_fast_path:
             packed = not batch["input_ids"].is_cuda
-            return fast_path.layer_features(
-                self.encoder, batch, packed=packed, compiled=self.compiled
-            )
+            return fast_path.layer_features(self.encoder, batch, packed=packed)
         return self.batcher.features(self.encoder(**batch, output_hidden_states=True).hidden_states)
 
     def extract(self, reports: Sequence[Tokens], advance: Advance = unwatched) -> np.ndarray:

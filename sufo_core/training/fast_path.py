@@ -1,11 +1,9 @@
 """A faster forward pass for BERT-shaped encoders, through the model's own modules.
 
 The last layer works out only the classification token, which is all that is read from it. Off
-the GPU, padding takes no part in the matrix products; on it, fixed shapes are worth more.
+the GPU, padding takes no part in the matrix products; on it, finding the padding would stall.
 """
 
-from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import torch
@@ -20,9 +18,7 @@ def supports(encoder: Any) -> bool:
     return encoder.config.model_type in MODEL_TYPES and positions == "absolute"
 
 
-def layer_features(
-    encoder: Any, batch: dict[str, Tensor], *, packed: bool, compiled: bool = False
-) -> list[Tensor]:
+def layer_features(encoder: Any, batch: dict[str, Tensor], *, packed: bool) -> list[Tensor]:
     """The first token's hidden state after each layer, for a right-padded batch."""
     mask = batch["attention_mask"].bool()
     hidden = encoder.embeddings(
@@ -33,10 +29,9 @@ def layer_features(
         real, lengths = mask.flatten().nonzero().squeeze(1), mask.sum(dim=1)
         hidden, first = hidden.index_select(0, real), lengths.cumsum(dim=0) - lengths
     *lower, last = encoder.encoder.layer
-    through = _compiled(encoder.training) if compiled else _through_layer
     features = []
     for layer in lower:
-        hidden = through(layer, hidden, mask, real)
+        hidden = _through_layer(layer, hidden, mask, real)
         features.append(hidden.index_select(0, first))
     return [*features, _through_layer(last, hidden, mask, real, hidden.index_select(0, first))]
 
@@ -70,9 +65,3 @@ def _through_layer(
     attended = layer.attention.output(context, hidden if asking is None else asking)
     output: Tensor = layer.output(layer.intermediate(attended), attended)
     return output
-
-
-@cache
-def _compiled(training: bool) -> Callable[..., Tensor]:
-    """One compilation serves every layer and every run. Only training keeps to one shape."""
-    return torch.compile(_through_layer, dynamic=not training)

@@ -2,10 +2,8 @@
 
 import json
 import math
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
-from importlib.util import find_spec
 
 import numpy as np
 import torch
@@ -15,16 +13,13 @@ from torch import Tensor
 from sufo_core.analysis.validation import DivergedError, Snapshot, Validation, is_score, validate
 from sufo_core.corpus.estimate import TRAINING_COST
 from sufo_core.corpus.settings import Training
-from sufo_core.training.batches import Tokens, longest
+from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Advance, Classifier
 from sufo_core.training.dropout import use_thrifty_dropout
 from sufo_core.training.optimizer import follow_schedule, make_optimizer
 from sufo_core.training.pretrained import Pretrained
-from sufo_core.training.steps import RecordedSteps, Steps
+from sufo_core.training.steps import Steps
 from sufo_core.training.vocabulary import narrow_vocabulary, whole_weights
-
-# In tokens trained on × layers × width². Below this, compiling takes longer than it saves.
-WORTH_COMPILING = 8e13
 
 
 @dataclass(frozen=True)
@@ -71,9 +66,7 @@ class FineTuning:
         if is_score(truth):
             self._mean, self._spread = truth[self._train].mean(), truth[self._train].std()
             truth = ((truth - self._mean) / self._spread).astype(np.float32)
-        can_record = device == "cuda" and self.model.use_fast_path
-        self.model.compiled = can_record and self._is_worth_compiling()
-        self._steps = (RecordedSteps if can_record else Steps)(
+        self._steps = Steps(
             self.model, self._optimizer, examples.tokens, truth, settings.batch_size
         )
 
@@ -184,9 +177,3 @@ class FineTuning:
                 name: own.clone() for name, own in self.model.state_dict().items()
             }
             self._best_snapshot = snapshot
-
-    def _is_worth_compiling(self) -> bool:
-        config = self.model.encoder.config
-        tokens = self._settings.epochs * len(self._train) * longest(self._examples.tokens)
-        work = tokens * config.num_hidden_layers * config.hidden_size**2
-        return bool(work > WORTH_COMPILING and find_spec("triton") and shutil.which("gcc"))
