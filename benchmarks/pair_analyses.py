@@ -34,9 +34,10 @@ if __name__ == "__main__":
         (folder / "study.toml").write_text(STUDY_FILE)
 
         def when_training_ends(tuning: FineTuning) -> object:
-            Path("/proc/self/clear_refs").write_text("5")  # Linux starts its peak memory anew.
             marks.append(time.perf_counter())
-            return best(tuning)
+            snapshot = best(tuning)  # which lets go of the optimiser
+            Path("/proc/self/clear_refs").write_text("5")  # Linux starts its peak memory anew.
+            return snapshot
 
         with patch.object(FineTuning, "best_snapshot", when_training_ends):
             study = sufo_core.run(folder / "study.toml", folder / "study", progress=False)

@@ -57,20 +57,20 @@ def test_a_killed_run_leaves_a_study_that_opens_and_goes_on(trained, tmp_path):
 def test_after_a_full_disk_only_unfinished_epochs_are_trained(
     trained, tmp_path, monkeypatch, epochs_saved
 ):
-    epochs, train, weights = [], FineTuning.train_epoch, FineTuning.weights
+    epochs, train, weights = [], FineTuning.train_epoch, FineTuning.save_weights
 
     def until_full(work):
-        def watched(self):
+        def watched(self, *arguments):
             if len(epochs) == epochs_saved:
                 epochs.append("full")
                 raise OSError(errno.ENOSPC, "No space left on device")
             epochs.extend([self.epochs_done + 1] * (work is train))
-            return work(self)
+            return work(self, *arguments)
 
         return watched
 
     monkeypatch.setattr(FineTuning, "train_epoch", until_full(train))
-    monkeypatch.setattr(FineTuning, "weights", until_full(weights))
+    monkeypatch.setattr(FineTuning, "save_weights", until_full(weights))
     arguments = trained / "study.toml", tmp_path / "study"
     with pytest.raises(OSError, match="No space"):
         sufo_core.run(*arguments, device="cpu")

@@ -3,7 +3,7 @@ import re
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load
+from safetensors.torch import load_file
 from transformers import AutoModelForMaskedLM, get_linear_schedule_with_warmup
 
 from sufo_core import SufoError
@@ -87,7 +87,8 @@ def test_training_only_the_used_words_changes_nothing(tmp_path, monkeypatch, mod
     monkeypatch.setattr(finetune, "narrow_vocabulary", lambda *_: None)
     whole = tuning(folder, weight_decay=0)
     np.testing.assert_allclose(logits, whole.train_epoch().logits, atol=1e-3)
-    torch.testing.assert_close(load(narrow.weights()), load(whole.weights()), atol=2e-3, rtol=0)
+    narrow.save_weights(tmp_path / "a"), whole.save_weights(tmp_path / "b")
+    torch.testing.assert_close(*(load_file(tmp_path / name) for name in "ab"), atol=2e-3, rtol=0)
 
 
 def test_the_schedule_is_that_of_transformers(tiny_model):

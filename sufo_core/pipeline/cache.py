@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from sufo_core.files import new_file, write_atomically
+from sufo_core.files import PARTIAL, new_file, write_atomically
 from sufo_core.study.format import CACHE
 
 FEATURES, WEIGHTS, RESUME = "features.npy", "weights.safetensors", "resume.npz"
@@ -41,6 +41,16 @@ class Cache:
         else:
             with new_file(self._folder / name) as file:
                 np.save(file, contents)
+
+    def save_with(self, name: str, write: Callable[[Path], None]) -> None:
+        """For a library that wants a path to write to."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        partial = self._folder / (PARTIAL + name)
+        try:
+            write(partial)
+            partial.replace(self._folder / name)
+        finally:
+            partial.unlink(missing_ok=True)
 
     def save_bundle(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)

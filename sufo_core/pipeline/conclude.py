@@ -20,7 +20,7 @@ from sufo_core.analysis.validation import DivergedError, Snapshot, Validation
 from sufo_core.pipeline.cache import FEATURES, RESUME, Cache
 from sufo_core.pipeline.capture import Capture, Onlooker
 from sufo_core.pipeline.jobs import Job
-from sufo_core.pipeline.pairs import Pool, pair_tables
+from sufo_core.pipeline.pairs import Pools, pair_tables
 from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM, PerplexityResult, RunRecord
 from sufo_core.study.writer import write_run
 
@@ -37,7 +37,7 @@ class Outcome:
     head: Head | None  # None where the trained one cannot be had alone
     random_features: Callable[[], np.ndarray] | None
     perplexity: PerplexityResult
-    pools: tuple[Pool, Pool] | None = None  # before and after fine-tuning
+    pools: Pools | None = None  # of a similarity run
 
     @classmethod
     def seen_by(
@@ -129,7 +129,7 @@ def _scored(
     """A similarity run's own tables, and whether it gives more than one score."""
     assert outcome.pools, "only SUFO's own runs have scores"
     case, predicted = job.case, outcome.best.logits[:, 0].astype(float)
-    tables = pair_tables(case, Cache(folder, job.id.pretrained_key), *outcome.pools)
+    tables = pair_tables(case, Cache(folder, job.id.pretrained_key), outcome.pools)
     tables["predictions"] = placed.assign(predicted=predicted, margin=-abs(predicted - case.truth))
     return tables, bool(predicted.std() > COLLAPSED_SPREAD * case.truth.std())
 

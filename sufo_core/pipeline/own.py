@@ -2,16 +2,16 @@
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from sufo_core.corpus.settings import Training
 from sufo_core.pipeline.cache import RESUME, WEIGHTS, Cache
 from sufo_core.pipeline.capture import Capture
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import Job
+from sufo_core.pipeline.pairs import analysed_rows
 from sufo_core.pipeline.progress import Progress
 from sufo_core.pipeline.start import Start
 from sufo_core.training.device import pick_device
@@ -59,21 +59,14 @@ class OwnRun:
         self._train(tuning, capture, cache, progress)
         progress.stage("analysing")
         best = tuning.best_snapshot()
-        cache.save(WEIGHTS, tuning.weights())
-
-        def pool(rows: np.ndarray) -> np.ndarray:
-            return pool_pairs(tuning.model, [tokens[row] for row in rows])
-
-        return Outcome(
-            capture,
-            tuning.history,
-            best,
-            tuning.best.epoch,
-            tuning.model.linear_head(),
-            start.random_features,
-            start.perplexity(),
-            (start.pool, pool),
-        )
+        cache.save_with(WEIGHTS, tuning.save_weights)
+        pools = None
+        if case.is_scored:
+            pairs = [tokens[row] for row in analysed_rows(case.splits)]
+            pools = partial(start.pool, pairs), pool_pairs(tuning.model, pairs)
+        trained = tuning.history, best, tuning.best.epoch, tuning.model.linear_head()
+        del tuning  # before the pretrained model is loaded again
+        return Outcome(capture, *trained, start.random_features, start.perplexity(), pools)
 
     def _train(
         self, tuning: FineTuning, capture: Capture, cache: Cache, progress: Progress

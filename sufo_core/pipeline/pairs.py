@@ -19,7 +19,8 @@ ENOUGH_TEST_PAIRS = 100
 FEWEST_PAIRS = 10
 TABLES = ("decoding", *COLUMNS)
 
-Pool = Callable[[np.ndarray], np.ndarray]  # rows -> (layers, POOLS, pairs, width)
+# (layers, POOLS, pairs, width) of the analysed rows: before fine-tuning, if asked for, and after.
+Pools = tuple[Callable[[], np.ndarray], np.ndarray]
 
 
 def analysed_rows(splits: np.ndarray) -> np.ndarray:
@@ -29,21 +30,20 @@ def analysed_rows(splits: np.ndarray) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_PAIRS])
 
 
-def pair_tables(
-    case: Case, shared: Cache, pretrained: Pool, fine_tuned: Pool
-) -> dict[str, pd.DataFrame]:
+def pair_tables(case: Case, shared: Cache, pools: Pools) -> dict[str, pd.DataFrame]:
     """The pretrained model's are worked out once for all its seeds."""
     rows = analysed_rows(case.splits)
     if len(rows) < FEWEST_PAIRS:
         return dict.fromkeys(TABLES, pd.DataFrame())
     surface = surface_features(case.whole.rows, case.splits == "train").iloc[rows]
 
-    def analyse(pool: Pool, stage: str) -> dict[str, pd.DataFrame]:
-        pooled, scores = pool(rows), case.truth[rows]
+    def analyse(pooled: np.ndarray, stage: str) -> dict[str, pd.DataFrame]:
+        scores = case.truth[rows]
         tables = {"decoding": decode_layers(pooled, scores)} | pair_rsa(pooled, scores, surface)
         return {name: table.assign(stage=stage, pairs=len(rows)) for name, table in tables.items()}
 
-    untuned = cache(lambda: analyse(pretrained, PRETRAINED))
+    pretrained, fine_tuned = pools
+    untuned = cache(lambda: analyse(pretrained(), PRETRAINED))
     tuned = analyse(fine_tuned, FINE_TUNED)
 
     def before(name: str) -> pd.DataFrame:

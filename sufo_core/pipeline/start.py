@@ -27,8 +27,8 @@ class Start:
     def features(self, advance: Advance) -> np.ndarray:
         return self._cache.array(FEATURES, lambda: self._reader().extract(self._tokens, advance))
 
-    def pool(self, rows: np.ndarray) -> np.ndarray:
-        return pool_pairs(self._reader(), [self._tokens[row] for row in rows])
+    def pool(self, pairs: Sequence[Tokens]) -> np.ndarray:
+        return pool_pairs(self._reader(), pairs)
 
     def _reader(self) -> Features:
         return Features(self._pretrained.load_weights(), self._pretrained.tokenizer).to(

@@ -4,10 +4,12 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors.torch import save
+from safetensors import SafetensorError
+from safetensors.torch import save_file
 from torch import Tensor
 
 from sufo_core.analysis.validation import DivergedError, Snapshot, Validation, is_score, validate
@@ -106,11 +108,17 @@ class FineTuning:
     def best_snapshot(self) -> Snapshot:
         """The view of the checkpoint that scored best on validation. Ends the training."""
         self.model.load_state_dict(self._best_weights)
+        # Four times the model's size, which the analyses can use.
+        self._best_weights.clear()
+        self._optimizer.zero_grad()
+        self._optimizer.state.clear()
         return self._best_snapshot or self.snapshot()
 
-    def weights(self) -> bytes:
-        """As a safetensors file, for Python to write: a full disk is then an ordinary OSError."""
-        return save(whole_weights(self.model))
+    def save_weights(self, path: Path) -> None:
+        try:
+            save_file(whole_weights(self.model), path)
+        except SafetensorError as error:  # which is how it reports a full disk
+            raise OSError(f"Cannot write a model's weights: {error}") from None
 
     def state(self) -> dict[str, np.ndarray]:
         """All that the next epoch depends on."""
