@@ -19,6 +19,7 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 TESTED_TORCH = "torch==2.13.0"
 EXTRAS = {"run": "[train]", "test": "[train,cluster,dev]"}
+BESIDE_THE_BROWSER = (["--ignore=tests/browser"], ["-m", "install", "tests/test_install.py"])
 
 
 def call(*command: str | Path) -> None:
@@ -58,13 +59,20 @@ def test(*arguments: str) -> None:
     call(PROGRAMS / "lint-imports")
     if arguments:
         return call(PROGRAMS / "pytest", *arguments)
-    # Installing afresh mostly waits for downloads, so it runs beside the other tests.
-    afresh = [str(PROGRAMS / "pytest"), "-q", "-m", "install", "tests/test_install.py"]
-    with ThreadPoolExecutor(1) as beside:
-        installing = beside.submit(subprocess.run, afresh, cwd=ROOT, capture_output=True, text=True)
-        call(PROGRAMS / "pytest")
-    print(installing.result().stdout, installing.result().stderr)
-    sys.exit(installing.result().returncode)
+    # The browser's tests mostly wait, so the others run beside them and give way to them.
+    with ThreadPoolExecutor() as beside:
+        others = beside.map(quiet_tests, BESIDE_THE_BROWSER)
+        status = subprocess.call([PROGRAMS / "pytest", "tests/browser"], cwd=ROOT)
+        for done in others:
+            print(done.stdout, done.stderr, flush=True)
+            status = status or done.returncode
+    sys.exit(status)
+
+
+def quiet_tests(selection: list[str]) -> subprocess.CompletedProcess[str]:
+    politely = ["nice"] if shutil.which("nice") else []
+    command = [*politely, str(PROGRAMS / "pytest"), *selection]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
 
 
 def main(command: str = "app", *arguments: str) -> None:

@@ -1,13 +1,11 @@
 """SUFO as a user gets it: in a clean environment, away from the checkout."""
 
-import os
 import shutil
 import subprocess
 import sys
 import venv
 from pathlib import Path
 
-import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -27,7 +25,6 @@ def call(*command, cwd):
 
 
 def test_the_wheel_opens_the_example_without_torch_and_a_git_install_trains(tmp_path, tiny_model):
-    psutil.Process().nice(10 if os.name == "posix" else psutil.BELOW_NORMAL_PRIORITY_CLASS)
     source, environment = tmp_path / "source", tmp_path / "environment"
     source.mkdir()
     for name in (*SHIPPED, ".gitignore"):

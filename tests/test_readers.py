@@ -208,3 +208,10 @@ def test_init_fits_the_plan_to_the_budget_and_knows_a_pair(tmp_path):
     assert [sufo_core.check(one).estimate.runs for one in (ample, short)] == [30, 2]
     with pytest.raises(SufoError, match=r"no column named 'brigt'.*Did you mean 'bright'"):
         sufo_core.init(table, labels="brigt")
+
+
+def test_init_does_not_take_the_first_report_for_a_header(tmp_path):
+    TABLE.to_csv(tmp_path / "bare.csv", header=False, index=False)
+    with pytest.raises(SufoError, match="no header"):
+        sufo_core.init(tmp_path / "bare.csv")
+    assert not (tmp_path / "bare.toml").exists()

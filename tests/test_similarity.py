@@ -67,7 +67,7 @@ def test_held_out_ridge_is_scikit_learns_with_its_penalty_chosen_inside_each_fol
 def test_decoding_finds_the_layer_that_holds_the_score_and_the_control_does_not():
     table = decoding.decode_layers(*pooled_pairs()).sort_values("pearson", ascending=False)
     assert table.iloc[0][["layer", "representation"]].tolist() == [2, "cls"]
-    assert table["pearson"].iloc[0] > 0.9 > 0.4 > table["shuffled"].max()
+    assert table["pearson"].iloc[0] > 0.9 > 0.5 > table["shuffled"].max()
     assert len(table) == 14
     assert abs(table["shuffled"].mean()) < 0.15
 

@@ -62,6 +62,10 @@ def guess_columns(table: pd.DataFrame, given: Columns) -> Columns:
         return set(map(label_key, cells[name].unique())) - {""}
 
     text = given.text or take(_text_columns(cells), 2)
+    # A report must not become a column's name, which is printed and stored.
+    is_wordy = any(len(name.split()) >= FEWEST_WORDS for name in text)
+    if is_wordy and any(label_key(name) in values(name) for name in cells):
+        raise SufoError("The table seems to have no header. Add a row that names its columns.")
     ids = [name for name in called(ID_NAME) if cells[name].is_unique and all(cells[name] != "")]
     patients = [name for name in called(PATIENT_NAME) if 10 * len(values(name)) > len(table)]
     splits = [

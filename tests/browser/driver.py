@@ -87,6 +87,7 @@ def choose(page, title, option):
 
 def position(page, trace, index, chart=0):
     page.locator(".js-plotly-plot .scatterlayer .point").first.wait_for(state="attached")
+    settle(page)  # A click just before may yet replace the chart.
     page.locator(".js-plotly-plot").nth(chart).scroll_into_view_if_needed()
     settle(page)
     return page.evaluate(POSITION, [trace, index, chart])
