@@ -51,7 +51,8 @@ def test_the_wheel_opens_the_example_without_torch_and_a_git_install_trains(tmp_
             server.kill()
 
     call(python, "-m", "pip", "uninstall", "--yes", "sufo", cwd=tmp_path)
-    call(*pip, TESTED_TORCH, f"sufo[train] @ git+{source.as_uri()}", cwd=tmp_path)
+    address = source.as_uri().replace("://", "://localhost")  # An older pip wants a host.
+    call(*pip, TESTED_TORCH, f"sufo[train] @ git+{address}", cwd=tmp_path)
     study_file = write_study(tmp_path, make_rows(60), model=tiny_model)
     said = call(python.with_name("sufo"), "run", study_file, "--out", "study", cwd=tmp_path)
     assert "The study is up to date" in said

@@ -10,7 +10,7 @@ import sufo_core
 from sufo_core import SufoError
 from sufo_core.corpus.study_file import read_study_file
 from sufo_core.projects import RUNNING, Studies
-from tests.browser.driver import choose, give_name, settle, visit
+from tests.browser.driver import give_name, settle, visit
 from tests.support import make_rows
 
 RUN_MS = 180_000
@@ -22,6 +22,14 @@ def studies(tmp_path, tiny_model):
     yield Studies(tmp_path / "studies")
     for project in Studies(tmp_path / "studies").projects().values():
         project.cancel()
+
+
+def type_choice(page, title, option):
+    """Unlike a click, typing opens the list even while the page is still moving."""
+    settle(page)
+    page.get_by_role("combobox", name=title).fill(option)
+    page.get_by_role("option", name=option, exact=True).click()
+    settle(page)
 
 
 def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
@@ -41,10 +49,9 @@ def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
     page.get_by_role("option", name="Add: tiny").click()
     page.keyboard.press("Escape")
     settle(page)
-    page.get_by_role("combobox", name="Patient").click()
-    page.get_by_role("option", name="site", exact=True).click()
+    type_choice(page, "Patient", "site")
     expect(page.get_by_role("alert")).to_contain_text("no report is left")
-    choose(page, "Patient", "None")
+    type_choice(page, "Patient", "None")
     expect(page.get_by_text("5 folds, 3 seed(s)")).to_be_visible()
     page.get_by_role("button", name="Start").click()
     page.get_by_role("button", name="Cancel").click()
