@@ -76,7 +76,8 @@ def _telling_words(
         ends = np.cumsum(pretrained.count_tokens(words))
         if ends[-1] != len(tokens):  # A tokenizer whose tokens span words.
             continue
-        strength = np.array([own.max(initial=0) for own in np.split(tokens, ends[:-1])])
+        strength = np.zeros(len(words))
+        np.maximum.at(strength, np.searchsorted(ends, range(len(tokens)), side="right"), tokens)
         strength *= [place is not None for place in places]
         for word in np.argsort(-strength)[:MAX_WORDS]:
             if (place := places[word]) and strength[word] > MIN_SHARE_OF_STRONGEST * strength.max():

@@ -47,9 +47,7 @@ def task_reading(
     key = digest(ids, corpus.texts_key, terms, training.max_tokens, identities, taught_by)
 
     if earlier and (record := earlier.manifest.tasks.get(task)) and record.passages == key:
-        kept: dict[str, list[Span]] = {report_id: [] for report_id in ids}
-        for _, report_id, start, end in earlier.input_table("passages", task).to_numpy():
-            kept[report_id].append((start, end))
+        kept = {report_id: earlier.passages(task, report_id) for report_id in ids}
         return Reading(key, kept, record.learned_terms)
 
     budgets = models.budgets()

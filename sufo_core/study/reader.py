@@ -98,6 +98,7 @@ class Study:
         self.baselines = self.manifest.baselines
         self._inputs: dict[tuple[str, str | None], pd.DataFrame] = {}
         self._comparisons: dict[str, pd.DataFrame] = {}
+        self._spans: dict[tuple[str, str], dict[str, list[Span]]] = {}
         self._scope = frozenset((run.task, run.variant) for run in self.manifest.runs)
         self._parts: dict[frozenset[tuple[str, str]], Study] = {}
 
@@ -138,7 +139,7 @@ class Study:
         if analysis == self.settings.analysis:
             return self
         other = copy(self)
-        other._parts = {}
+        other._parts, other._spans = {}, {}
         other.settings = self.settings.model_copy(update={"analysis": analysis})
         other.ended = [replace(run, analysis=analysis) for run in self.ended]
         return other
@@ -178,8 +179,11 @@ class Study:
 
     def telling_words(self, task: str, report_id: str) -> list[Span]:
         """Those that drove the best model's answer on a queued report."""
-        words = self.comparison(self.telling_words_key(task))
-        return [] if words is None else _spans(words[words["report_id"] == report_id])
+        if ("words", task) not in self._spans:
+            if (words := self.comparison(self.telling_words_key(task))) is None:
+                return []
+            self._spans["words", task] = _spans_by_report(words)
+        return self._spans["words", task].get(report_id, [])
 
     def focus(self, task: str) -> Focus:
         return self.manifest.tasks[task].focus(self.settings.tasks[task])
@@ -239,9 +243,14 @@ class Study:
         return dict(self.input_table("reports")[["key", "report_id"]].to_numpy())
 
     def passages(self, task: str, report_id: str) -> list[Span]:
-        spans = self.input_table("passages", task)
-        return _spans(spans[spans["report_id"] == report_id])
+        if ("passages", task) not in self._spans:
+            self._spans["passages", task] = _spans_by_report(self.input_table("passages", task))
+        return self._spans["passages", task].get(report_id, [])
 
 
-def _spans(rows: pd.DataFrame) -> list[Span]:
-    return list(zip(rows["start"].tolist(), rows["end"].tolist(), strict=True))
+def _spans_by_report(rows: pd.DataFrame) -> dict[str, list[Span]]:
+    spans: dict[str, list[Span]] = {}
+    columns = (rows[name].tolist() for name in ("report_id", "start", "end"))
+    for report_id, start, end in zip(*columns, strict=True):
+        spans.setdefault(report_id, []).append((start, end))
+    return spans
