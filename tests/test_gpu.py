@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from sufo_core.corpus.settings import Training
+from sufo_core.training import finetune
 from sufo_core.training.classifier import unwatched
 from sufo_core.training.finetune import Examples, FineTuning
 from sufo_core.training.pretrained import Pretrained
@@ -32,11 +33,22 @@ def losses(run):
     return [moment.train_loss for moment in run.history]
 
 
-def test_mixed_precision_follows_the_cpu(tmp_path):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_recorded_steps_of_two_lengths_follow_the_cpu(tmp_path, monkeypatch, compiled):
+    monkeypatch.setattr(finetune, "WORTH_COMPILING", 0 if compiled else np.inf)
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
-    on_cpu, on_gpu = tuning(folder, "cpu"), tuning(folder, "cuda")
+    on_cpu, on_gpu = (tuning(folder, device, padding=56) for device in ("cpu", "cuda"))
+    assert on_gpu.model.compiled == compiled
     np.testing.assert_allclose(on_gpu.snapshot().features, on_cpu.snapshot().features, atol=0.01)
     np.testing.assert_allclose(losses(on_gpu), losses(on_cpu), atol=0.03)
+    assert sorted(on_gpu._steps.recordings) == [64, 65]
+
+
+def test_each_replay_drops_out_anew(tiny_model):
+    run = tuning(tiny_model, "cuda", learning_rate=1e-30)
+    for _ in range(4):
+        run._take_step(np.arange(8))
+    assert len({loss.item() for loss in run._losses}) == 4
 
 
 @pytest.mark.parametrize("model_type", ARCHITECTURES)

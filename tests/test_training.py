@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import AutoModelForMaskedLM, get_linear_schedule_with_warmup
+from transformers import AutoModel, AutoModelForMaskedLM, get_linear_schedule_with_warmup
 
 from sufo_core import SufoError
 from sufo_core.analysis import validation
 from sufo_core.corpus.focus import Focus
 from sufo_core.corpus.passages import choose_passages, model_input
 from sufo_core.corpus.settings import Training
-from sufo_core.training import fast_path, finetune, steps
+from sufo_core.training import fast_path, finetune, products, steps
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
 from sufo_core.training.dropout import ThriftyDropout
@@ -24,6 +24,7 @@ from sufo_core.training.saliency import token_saliency
 from tests.support import ARCHITECTURES, edit, make_model, make_rows
 
 TEXTS = [("shade : olive .",), ("the sample was cut and stained with care",), ("azure",)]
+LONG_TEXTS = [("the sample was cut " * (fast_path.LONG_REPORT // 3),), *TEXTS]
 
 
 def ignore(_):
@@ -78,6 +79,43 @@ def test_the_fast_path_has_the_stock_gradients(tiny_model):
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("model_type", ["bert", "distilbert"])
+def test_the_quick_products_give_the_stock_features(tmp_path, monkeypatch, model_type):
+    monkeypatch.setattr(products, "HAS_AVX512", True)
+    pretrained, model = classifier(make_model(tmp_path, model_type, hidden_size=256))
+    tokens = pretrained.tokenize(LONG_TEXTS)
+    with torch.profiler.profile() as seen:
+        features = model.extract(tokens)
+    assert any("convolution" in event.name for event in seen.events())
+    stock = AutoModel.from_pretrained(tmp_path)
+    states = stock(**model.batcher.pad(tokens, model.device), output_hidden_states=True)
+    expected = torch.stack(states.hidden_states[1:])[:, :, 0].detach()
+    np.testing.assert_allclose(features, expected, atol=2e-5)
+
+
+def test_mixed_precision_points_the_stock_gradients_way(tmp_path, monkeypatch):
+    monkeypatch.setattr(products, "has_bfloat16", lambda _: True)
+    pretrained, model = classifier(make_model(tmp_path, hidden_size=256, initializer_range=0.08))
+    batch = model.batcher.pad(pretrained.tokenize(LONG_TEXTS), model.device)
+    weights = [own for name, own in model.named_parameters() if re.search(r"layer.*weight", name)]
+    with products.mixed_precision(model.encoder):
+        mixed = model(batch)
+    model.use_fast_path = False
+    exact = model(batch)
+    assert not torch.allclose(mixed, exact, atol=1e-4, rtol=0)
+    slopes = (torch.autograd.grad(own.square().sum(), weights) for own in (mixed, exact))
+    for ours, stock in zip(*slopes, strict=True):
+        assert (ours - stock).norm() < 0.05 * stock.norm()
+
+
+def test_a_tasks_runs_tokenise_its_texts_once(tiny_model):
+    pretrained = Pretrained("tiny", tiny_model)
+    first = pretrained.tokenize(TEXTS)
+    assert pretrained.tokenize(list(TEXTS)) is first
+    assert len(pretrained.tokenize(TEXTS[:1])) == 1
+
+
 @pytest.mark.parametrize("model_type", ["bert", "roberta", "xlnet"])
 def test_training_only_the_used_words_changes_nothing(tmp_path, monkeypatch, model_type):
     folder = make_model(tmp_path, model_type)
@@ -116,9 +154,9 @@ def test_a_batch_too_large_for_memory_is_taken_in_pieces_to_the_same_end(tmp_pat
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
     expected, add = tuning(folder).train_epoch().logits, steps.Steps._add_gradient
 
-    def within_three(self, rows, among):
-        loss = add(self, rows, among)
-        if len(rows) > 3:
+    def within_three(self, batch):
+        loss = add(self, batch)
+        if len(batch["truth"]) > 3:
             raise torch.OutOfMemoryError
         return loss
 

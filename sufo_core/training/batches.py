@@ -9,9 +9,8 @@ from torch import Tensor
 
 Tokens = dict[str, np.ndarray]
 
-TOKENS_PER_PASS = {"cpu": 1024, "mps": 8192, "cuda": 32768}
-# A GPU plans its attention anew for each length, so it is given few.
-CUDA_LENGTH_STEP = 32
+TOKENS_PER_PASS = {"cpu": 2048, "mps": 8192, "cuda": 32768}
+CUDA_LENGTH_STEP = 64
 
 
 class Batcher:
@@ -59,6 +58,11 @@ def longest(reports: Sequence[Tokens]) -> int:
     return max(len(report["input_ids"]) for report in reports)
 
 
+def padded_length(length: int, device: torch.device, limit: int) -> int:
+    """A GPU plans and records its work anew for each length, so it is given few."""
+    return min(length + -length % CUDA_LENGTH_STEP, limit) if device.type == "cuda" else length
+
+
 def passes(
     reports: Sequence[Tokens], device: torch.device, share: float = 1
 ) -> Iterator[list[int]]:
@@ -67,8 +71,7 @@ def passes(
     order = sorted(range(len(reports)), key=lambda row: -lengths[row])
     start = 0
     while start < len(order):
-        length = lengths[order[start]]
-        length += -length % CUDA_LENGTH_STEP if device.type == "cuda" else 0
+        length = padded_length(lengths[order[start]], device, lengths[order[0]])
         size = max(1, int(share * TOKENS_PER_PASS[device.type]) // length)
         yield order[start : start + size]
         start += size

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from sufo_core.analysis.probing import LinearHead
 from sufo_core.training import fast_path
-from sufo_core.training.batches import CUDA_LENGTH_STEP, Batcher, Tokens, longest, passes, send
+from sufo_core.training.batches import Batcher, Tokens, longest, padded_length, passes, send
 
 Advance = Callable[[int], object]
 
@@ -26,6 +26,7 @@ class Features(nn.Module):
         self.encoder = encoder
         self.batcher = Batcher(tokenizer)
         self.use_fast_path = fast_path.supports(encoder)
+        self.compiled = False
         self._pass_share = 1.0
 
     @property
@@ -35,8 +36,10 @@ class Features(nn.Module):
     def layer_features(self, batch: dict[str, Tensor]) -> list[Tensor]:
         """One tensor (reports, width) for each encoder layer."""
         if self.use_fast_path:
-            packed = not batch["input_ids"].is_cuda
-            return fast_path.layer_features(self.encoder, batch, packed=packed)
+            packed = batch["input_ids"].is_cpu
+            return fast_path.layer_features(
+                self.encoder, batch, packed=packed, compiled=self.compiled
+            )
         return self.batcher.features(self.encoder(**batch, output_hidden_states=True).hidden_states)
 
     def extract(self, reports: Sequence[Tokens], advance: Advance = unwatched) -> np.ndarray:
@@ -62,7 +65,7 @@ class Features(nn.Module):
         with torch.autocast("cuda", torch.float16, enabled=on_gpu and self.use_fast_path):
             for rows in passes(reports, device, self._pass_share):
                 own = [reports[row] for row in rows]
-                length = min(longest(own) + -longest(own) % CUDA_LENGTH_STEP, limit) * on_gpu
+                length = padded_length(longest(own), device, limit)
                 layers = torch.stack(self.layer_features(self.batcher.pad(own, device, length)))
                 features.index_copy_(1, send(np.array(rows), device), layers.float())
                 advance(len(rows))
@@ -77,7 +80,9 @@ class Classifier(Features):
         self.head = nn.Linear(encoder.config.hidden_size, outputs)
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
-        logits: Tensor = self.head(self.layer_features(batch)[-1])
+        last = self.layer_features(batch)[-1]
+        with torch.autocast(last.device.type, enabled=False):
+            logits: Tensor = self.head(last.float())
         return logits
 
     def linear_head(self) -> LinearHead:

@@ -1,16 +1,24 @@
 """A faster forward pass for BERT-shaped encoders, through the model's own modules.
 
-The last layer works out only the classification token, which is all that is read from it. Off
-the GPU, padding takes no part in the matrix products; on it, finding the padding would stall.
+The last layer works out only the classification token, which is all that is read from it. The
+CPU leaves padding out altogether; a GPU gains more from shapes that stay the same.
 """
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import dropout, scaled_dot_product_attention
+
+from sufo_core.training.products import linear
 
 MODEL_TYPES = {"bert", "roberta", "xlm-roberta"}
+# From this many tokens, plain products in bfloat16 beat the CPU's fused attention.
+LONG_REPORT = 192
+
+Layout = Tensor | list[int]  # the mask (reports, length) of padded rows, or each report's length
 
 
 def supports(encoder: Any) -> bool:
@@ -18,50 +26,74 @@ def supports(encoder: Any) -> bool:
     return encoder.config.model_type in MODEL_TYPES and positions == "absolute"
 
 
-def layer_features(encoder: Any, batch: dict[str, Tensor], *, packed: bool) -> list[Tensor]:
+def layer_features(
+    encoder: Any, batch: dict[str, Tensor], *, packed: bool, compiled: bool = False
+) -> list[Tensor]:
     """The first token's hidden state after each layer, for a right-padded batch."""
     mask = batch["attention_mask"].bool()
     hidden = encoder.embeddings(
         input_ids=batch["input_ids"], token_type_ids=batch.get("token_type_ids")
-    ).flatten(0, 1)
-    real, first = None, torch.arange(len(mask), device=mask.device) * mask.shape[1]
-    if packed and not mask.all():
-        real, lengths = mask.flatten().nonzero().squeeze(1), mask.sum(dim=1)
-        hidden, first = hidden.index_select(0, real), lengths.cumsum(dim=0) - lengths
+    )
+    layout: Layout = mask
+    if packed:
+        lengths = mask.sum(dim=1)
+        hidden, layout, starts = hidden[mask], lengths.tolist(), lengths.cumsum(dim=0) - lengths
+
+    def first_tokens(rows: Tensor) -> Tensor:
+        return rows[starts] if packed else rows[:, 0].clone()
+
     *lower, last = encoder.encoder.layer
+    through = _compiled() if compiled else _through_layer
     features = []
     for layer in lower:
-        hidden = _through_layer(layer, hidden, mask, real)
-        features.append(hidden.index_select(0, first))
-    return [*features, _through_layer(last, hidden, mask, real, hidden.index_select(0, first))]
+        hidden = through(layer, hidden, layout)
+        features.append(first_tokens(hidden))
+    return [*features, _through_layer(last, hidden, layout, first_tokens(hidden))]
+
+
+@cache
+def _compiled() -> Callable[..., Tensor]:
+    """One compilation serves every layer, length and run."""
+    return torch.compile(_through_layer, dynamic=True)
 
 
 def _through_layer(
-    layer: Any, hidden: Tensor, mask: Tensor, real: Tensor | None, asking: Tensor | None = None
+    layer: Any, hidden: Tensor, layout: Layout, asking: Tensor | None = None
 ) -> Tensor:
-    """Rows are tokens: those at `real`, if given. With `asking`, only its rows are worked out."""
-    attention, (reports, length) = layer.attention.self, mask.shape
+    """With `asking`, one row a report, only its rows are worked out."""
+    own = layer.attention.self
 
-    def by_head(rows: Tensor) -> Tensor:
-        heads = attention.num_attention_heads
-        return rows.view(reports, -1, heads, rows.shape[-1] // heads).transpose(1, 2)
+    def by_head(rows: Tensor, *parts: Any) -> Any:
+        weight = torch.cat([part.weight for part in parts])
+        found = linear(rows, weight, torch.cat([part.bias for part in parts]))
+        return found.unflatten(-1, (len(parts), -1, own.attention_head_size)).unbind(-3)
 
-    def padded(rows: Tensor) -> Tensor:
-        if real is None:
-            return rows
-        return rows.new_zeros(reports * length, rows.shape[-1]).index_copy_(0, real, rows)
-
-    query = padded(attention.query(hidden)) if asking is None else attention.query(asking)
-    context = scaled_dot_product_attention(
-        by_head(query),
-        by_head(padded(attention.key(hidden))),
-        by_head(padded(attention.value(hidden))),
-        attn_mask=mask[:, None, None, :],
-        dropout_p=attention.dropout.p if layer.training else 0.0,
-    )
-    context = context.transpose(1, 2).reshape(-1, query.shape[-1])
-    if asking is None and real is not None:
-        context = context.index_select(0, real)
-    attended = layer.attention.output(context, hidden if asking is None else asking)
+    if asking is None:
+        query, key, value = by_head(hidden, own.query, own.key, own.value)
+    else:
+        (query,), (key, value) = by_head(asking, own.query), by_head(hidden, own.key, own.value)
+    dropped = own.dropout.p if layer.training else 0.0
+    if isinstance(layout, list):
+        queries = query.split(layout if asking is None else 1)
+        reports = zip(queries, key.split(layout), value.split(layout), strict=True)
+        context = torch.cat([_attend_in_report(*report, dropped) for report in reports])
+    else:
+        query = query if asking is None else query[:, None]
+        query, key, value = (part.transpose(1, 2) for part in (query, key, value))
+        context = scaled_dot_product_attention(query, key, value, layout[:, None, None], dropped)
+        context = context.transpose(1, 2)
+    residual = hidden if asking is None else asking
+    attended = layer.attention.output(context.reshape(residual.shape), residual)
     output: Tensor = layer.output(layer.intermediate(attended), attended)
     return output
+
+
+def _attend_in_report(query: Tensor, key: Tensor, value: Tensor, dropped: float) -> Tensor:
+    """Each is (tokens, heads, width of a head)."""
+    query, key, value = (part.transpose(0, 1) for part in (query, key, value))
+    if query.dtype == torch.bfloat16 and query.shape[1] >= LONG_REPORT:
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        return (dropout(scores.softmax(dim=-1), dropped) @ value).transpose(0, 1)
+    query, key, value = (part[None].float() for part in (query, key, value))
+    with torch.autocast("cpu", enabled=False):
+        return scaled_dot_product_attention(query, key, value, None, dropped)[0].transpose(0, 1)

@@ -2,8 +2,10 @@
 
 import json
 import math
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +22,11 @@ from sufo_core.training.classifier import Advance, Classifier
 from sufo_core.training.dropout import use_thrifty_dropout
 from sufo_core.training.optimizer import follow_schedule, make_optimizer
 from sufo_core.training.pretrained import Pretrained
-from sufo_core.training.steps import Steps
+from sufo_core.training.steps import RecordedSteps, Steps
 from sufo_core.training.vocabulary import narrow_vocabulary, whole_weights
+
+# In tokens trained on × layers × width². Below this, compiling takes longer than it saves.
+WORTH_COMPILING = 8e13
 
 
 @dataclass(frozen=True)
@@ -68,7 +73,9 @@ class FineTuning:
         if is_score(truth):
             self._mean, self._spread = truth[self._train].mean(), truth[self._train].std()
             truth = ((truth - self._mean) / self._spread).astype(np.float32)
-        self._steps = Steps(
+        can_record = device == "cuda" and self.model.use_fast_path
+        self.model.compiled = can_record and self._is_worth_compiling()
+        self._steps = (RecordedSteps if can_record else Steps)(
             self.model, self._optimizer, examples.tokens, truth, settings.batch_size
         )
 
@@ -111,7 +118,7 @@ class FineTuning:
         # Four times the model's size, which the analyses can use.
         self._best_weights.clear()
         self._optimizer.zero_grad()
-        self._optimizer.state.clear()
+        del self._optimizer, self._steps
         return self._best_snapshot or self.snapshot()
 
     def save_weights(self, path: Path) -> None:
@@ -147,6 +154,14 @@ class FineTuning:
             stored["state"].setdefault(int(index), {})[moment] = tensor
         self._optimizer.load_state_dict(stored)
         torch.set_rng_state(torch.from_numpy(state["dropout"]))
+
+    def _is_worth_compiling(self) -> bool:
+        config, tokens = self.model.encoder.config, self._examples.tokens
+        trained_on = self._settings.epochs * sum(
+            len(tokens[row]["input_ids"]) for row in self._train.tolist()
+        )
+        work = trained_on * config.num_hidden_layers * config.hidden_size**2
+        return bool(work > WORTH_COMPILING and find_spec("triton") and shutil.which("gcc"))
 
     def _draw(self) -> np.ndarray:
         """An epoch's rows. Rare labels are drawn as often as common ones."""

@@ -12,7 +12,7 @@ from sufo_core.training.pretrained import Pretrained
 # Tokens this far apart are masked together, which is near the rate of pre-training.
 STRIDE = 8
 # Each token gets a logit for the whole vocabulary, which a GPU's usual pass has no room for.
-PASS_SHARE = {"cpu": 1, "mps": 1 / 4, "cuda": 1 / 8}
+PASS_SHARE = {"cpu": 1 / 2, "mps": 1 / 4, "cuda": 1 / 8}
 
 
 @torch.inference_mode()

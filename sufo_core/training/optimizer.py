@@ -40,13 +40,18 @@ def make_optimizer(model: nn.Module, encoder: Any, settings: Training) -> torch.
         is_bias_or_norm = parameter.ndim <= 1
         decay = 0.0 if is_bias_or_norm else settings.weight_decay
         groups[top * settings.layer_decay**steps, decay].append(parameter)
+    device = next(model.parameters()).device
+    on_gpu = device.type == "cuda"
     return torch.optim.AdamW(
         [
-            {"params": own, "lr": rate, "full_rate": rate, "weight_decay": decay}
+            # A recorded step can read a changing rate only from the GPU's own memory.
+            {"params": own, "lr": torch.tensor(rate, device=device) if on_gpu else rate}
+            | {"full_rate": rate, "weight_decay": decay}
             for (rate, decay), own in groups.items()
         ],
         eps=settings.epsilon,
         fused=True,
+        capturable=on_gpu,
     )
 
 
@@ -55,4 +60,7 @@ def follow_schedule(optimizer: torch.optim.AdamW, step: int, steps: int, warmup:
     rising = int(warmup * steps)
     share = step / rising if step < rising else (steps - step) / (steps - rising)
     for group in optimizer.param_groups:
-        group["lr"] = share * group["full_rate"]
+        if isinstance(group["lr"], torch.Tensor):
+            group["lr"].fill_(share * group["full_rate"])
+        else:
+            group["lr"] = share * group["full_rate"]

@@ -20,6 +20,7 @@ from sufo_core.errors import SufoError, some
 from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Features
 from sufo_core.training.optimizer import layer_stack
+from sufo_core.training.products import with_quick_products
 
 Text = tuple[str, ...]  # one text, or a pair
 
@@ -33,6 +34,8 @@ class Encoder:
     def __init__(self, name: str, config: Any, tokenizer: Any) -> None:
         self.name, self.config, self.tokenizer = name, config, tokenizer
         self.trusts_code = False
+        self._prices: dict[str, int] = {}
+        self._last_tokenized: tuple[Sequence[Text], list[Tokens]] = (), []
         ids = tokenizer("a")["input_ids"]
         if (
             config.is_encoder_decoder
@@ -59,13 +62,19 @@ class Encoder:
         return Budget(min(max_tokens, self.longest_input) - special, self.count_tokens)
 
     def count_tokens(self, words: list[str]) -> list[int]:
-        spaced = [f" {word}" for word in words]
-        encoded = self.tokenizer(spaced, split_special_tokens=True, add_special_tokens=False)
-        return list(map(len, encoded["input_ids"]))
+        if new := list(set(words).difference(self._prices)):
+            spaced = [f" {word}" for word in new]
+            encoded = self.tokenizer(spaced, split_special_tokens=True, add_special_tokens=False)
+            self._prices.update(zip(new, map(len, encoded["input_ids"]), strict=True))
+        return [self._prices[word] for word in words]
 
     def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:
-        # The leading space makes a word cost the same wherever it stands.
-        return self.tokenize_as_typed([tuple(f" {part}" for part in text) for text in texts])
+        """A task's seeds and folds follow each other, and share the result."""
+        if texts != self._last_tokenized[0]:
+            # The leading space makes a word cost the same wherever it stands.
+            spaced = [tuple(f" {part}" for part in text) for text in texts]
+            self._last_tokenized = list(texts), self.tokenize_as_typed(spaced)
+        return self._last_tokenized[1]
 
     def tokenize_as_typed(
         self, texts: Sequence[Text], max_tokens: int | None = None
@@ -82,7 +91,7 @@ class Encoder:
             encoder = AutoModel.from_config(
                 deepcopy(self.config), dtype=torch.float32, trust_remote_code=self.trusts_code
             )
-        return Features(encoder, self.tokenizer).to(device)
+        return Features(with_quick_products(encoder), self.tokenizer).to(device)
 
     def _encode(self, texts: Sequence[Text], **options: Any) -> list[Tokens]:
         # A report that spells "[CLS]" stays text.
@@ -141,7 +150,7 @@ class Pretrained(Encoder):
             model, found = kind.from_pretrained(
                 self.source, dtype="float32", output_loading_info=True, **self._options | changes
             )
-        return model, sorted(found["missing_keys"])
+        return with_quick_products(model), sorted(found["missing_keys"])
 
     def require_whole(self, missing: list[str]) -> None:
         if missing:

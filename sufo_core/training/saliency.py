@@ -12,6 +12,7 @@ from sufo_core.training.batches import Tokens, passes
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
 from sufo_core.training.pretrained import Pretrained
+from sufo_core.training.products import mixed_precision
 
 
 def load_fine_tuned(pretrained: Pretrained, weights: Path, device: str) -> Classifier:
@@ -36,11 +37,13 @@ def token_saliency(model: Classifier, reports: Sequence[Tokens]) -> list[np.ndar
     with model.encoder.get_input_embeddings().register_forward_hook(watch):
         for rows in passes(reports, model.device, share=0.25):
             batch = model.batcher.pad([reports[row] for row in rows], model.device)
-            top = model(batch).topk(min(2, model.head.out_features)).values
+            with mixed_precision(model.encoder):
+                top = model(batch).topk(min(2, model.head.out_features)).values
             (gradient,) = torch.autograd.grad(top[:, 0].sum() - top[:, 1:].sum(), seen[1])
             lengths = gradient.norm(dim=-1)
             if not torch.equal(seen[0], batch["input_ids"]):
                 lengths = lengths.T  # XLNet puts tokens before reports.
-            for row, own, text in zip(rows, lengths, model.batcher.is_text(batch), strict=True):
-                found[row] = own[text].cpu().numpy()
+            is_text = model.batcher.is_text(batch).cpu()
+            for row, own, text in zip(rows, lengths.cpu(), is_text, strict=True):
+                found[row] = own[text].numpy()
     return found
