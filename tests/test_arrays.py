@@ -13,7 +13,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sufo_core import SufoError, arrays
-from sufo_core.analysis import sparsity
 from sufo_core.analysis.probing import PENALTIES, logistic_path
 from tests.support import clusters
 
@@ -82,8 +81,7 @@ def test_variance_is_that_of_scikit_learns_components(width):
 
 
 @pytest.mark.parametrize("is_linear", [True, False])
-def test_component_probing_equals_one_reconstruction_for_each_k(is_linear, monkeypatch):
-    monkeypatch.setattr(sparsity, "NUMBERS_AT_ONCE", 400)
+def test_component_probing_equals_one_reconstruction_for_each_k(is_linear):
     features, labels, splits = clusters()
     last, train, test = features[-1].astype(float), splits == "train", splits == "test"
     fitted = LogisticRegression().fit(np.tanh(last[train]), labels[train])

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
+import scipy
 
 from sufo_core.analysis.correlation import pearson
 from sufo_core.analysis.representations import DECODED, representations
@@ -52,7 +52,7 @@ def held_out_ridge(features: np.ndarray, targets: np.ndarray, folds: np.ndarray)
     serves every fold, every penalty, and the leave-one-out choice between penalties.
     """
     kernel = products(features)
-    values, vectors = eigh(kernel / (kernel.diagonal().mean() or 1), driver="evd")
+    values, vectors = scipy.linalg.eigh(kernel / (kernel.diagonal().mean() or 1), driver="evd")
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     best = np.full((len(members), targets.shape[1]), np.inf)
     predictions = np.empty(targets.shape)

@@ -6,8 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
-from scipy.optimize import nnls
+import scipy  # Its parts load on first use, so that reading results waits for none.
 
 from sufo_core.analysis.correlation import pearson, ranks, spearman
 from sufo_core.analysis.decoding import deal_folds, shuffled
@@ -75,14 +74,18 @@ class Reweighting:
 
     def _weights(self, sums: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         scale = self.scale[chosen]
-        values, vectors = eigh(sums[np.ix_(chosen, chosen)] / scale / scale[:, None], driver="evd")
+        values, vectors = scipy.linalg.eigh(
+            sums[np.ix_(chosen, chosen)] / scale / scale[:, None], driver="evd"
+        )
         kept = values > 1e-13 * values[-1]
         pulls = sums[self._count :, chosen] / scale
         if not kept.any():
             return np.zeros(pulls.shape)
         root, axes = np.sqrt(values[kept]), vectors[:, kept].T
         factor = root[:, None] * axes
-        return np.array([nnls(factor, axes @ pull / root, maxiter=10**5)[0] for pull in pulls])
+        return np.array(
+            [scipy.optimize.nnls(factor, axes @ pull / root, maxiter=10**5)[0] for pull in pulls]
+        )
 
 
 def pair_rsa(

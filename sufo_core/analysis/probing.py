@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
 from scipy.optimize import minimize
 
 from sufo_core.analysis.scores import accuracy, confusion, macro_f1
@@ -46,13 +45,14 @@ def fit_probe(
     """Fitted on train, with the penalty that does best on validation; of equals, the strongest."""
     train, validation = splits == "train", splits == "validation"
     held_out = features[validation].astype(np.float64)
-
-    def merit(fitted: tuple[float, LinearHead]) -> float:
-        predicted = fitted[1](held_out).argmax(axis=1)
-        return float(macro_f1(confusion(labels[validation], predicted, n_labels)))
-
     heads = logistic_path(features[train], labels[train], n_labels, PENALTIES)
-    return max(zip(PENALTIES, heads, strict=True), key=merit)
+    fits = []
+    for penalty, head in zip(PENALTIES, heads, strict=True):
+        merit = macro_f1(confusion(labels[validation], head(held_out).argmax(axis=1), n_labels))
+        fits.append((float(merit), penalty, head))
+        if merit == 1:
+            break
+    return max(fits, key=lambda fit: fit[0])[1:]
 
 
 def logistic_path(
@@ -87,12 +87,12 @@ def logistic_path(
 
 
 def _principal_axes(centred: np.ndarray) -> np.ndarray:
-    """Orthonormal columns that span the rows."""
+    """Orthonormal columns that span the rows. Unlike scipy's, numpy's eigh lets threads run."""
     if len(centred) >= centred.shape[1]:
-        return np.asarray(eigh(centred.T @ centred, driver="evd", check_finite=False)[1])
+        return np.asarray(np.linalg.eigh(centred.T @ centred)[1])
     # Dividing by small eigenvalues takes double precision.
     exact = centred.astype(np.float64)
-    values, vectors = eigh(exact @ exact.T, driver="evd", check_finite=False)
+    values, vectors = np.linalg.eigh(exact @ exact.T)
     kept = values > 1e-10 * values[-1]
     return np.asarray(exact.T @ (vectors[:, kept] / np.sqrt(values[kept])), dtype=np.float32)
 

@@ -1,6 +1,7 @@
 """Sparsity: how few principal components hold a layer's variance, and its answer."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,27 @@ from sufo_core.analysis.scores import accuracy, confusion, macro_f1
 
 Head = Callable[[np.ndarray], np.ndarray]  # features (reports, width) -> logits (reports, labels)
 
-NUMBERS_AT_ONCE = 2**22
+
+@dataclass(frozen=True)
+class Components:
+    """A basis of the full width, however few the reports."""
+
+    mean: np.ndarray  # (width,)
+    variances: np.ndarray  # rising; no more of them than there are reports
+    axes: np.ndarray  # (width, width), a column for each component, in the same order
 
 
-def explained_variance(features: np.ndarray) -> pd.DataFrame:
-    """Rows (component, explained, cumulative) of features (reports, width), largest first."""
-    variances = _decompose(features)[1][::-1][: len(features)]
+def principal_components(features: np.ndarray) -> Components:
+    """Of features (reports, width)."""
+    mean = features.mean(axis=0, dtype=np.float64)
+    centred = features - mean
+    variances, axes = eigh(centred.T @ centred, driver="evd")
+    return Components(mean, np.maximum(variances[-len(features) :], 0), axes)
+
+
+def explained_variance(components: Components) -> pd.DataFrame:
+    """Rows (component, explained, cumulative), largest first."""
+    variances = components.variances[::-1]
     shares = variances / (variances.sum() or 1)
     return pd.DataFrame(
         {"component": range(1, len(shares) + 1), "explained": shares, "cumulative": shares.cumsum()}
@@ -24,13 +40,13 @@ def explained_variance(features: np.ndarray) -> pd.DataFrame:
 
 
 def component_probing(
-    train: np.ndarray, test: np.ndarray, truth: np.ndarray, head: Head, n_labels: int
+    train: Components, test: np.ndarray, truth: np.ndarray, head: Head, n_labels: int
 ) -> pd.DataFrame:
     """Test scores when the head sees the training mean and the bottom k components, for every k."""
-    mean, _, axes = _decompose(train)
+    mean, axes = train.mean, train.axes
     coordinates = (test - mean) @ axes
     if isinstance(head, LinearHead):
-        predictions = np.concatenate(list(_summing_logits(mean, axes, coordinates, head)))
+        predictions = _summing_logits(mean, axes, coordinates, head)
     else:
         predictions = np.stack(list(_summing_features(mean, axes, coordinates, head)))
     counts = confusion(truth, predictions, n_labels)
@@ -39,26 +55,17 @@ def component_probing(
     )
 
 
-def _decompose(features: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, rising variances and a basis of the full width, however few the reports."""
-    mean = features.mean(axis=0, dtype=np.float64)
-    centred = features - mean
-    variances, axes = eigh(centred.T @ centred, driver="evd")
-    return mean, np.maximum(variances, 0), axes
-
-
 def _summing_logits(
     mean: np.ndarray, axes: np.ndarray, coordinates: np.ndarray, head: LinearHead
-) -> Iterator[np.ndarray]:
-    """Blocks of predictions (k, reports). Each component adds its own term to linear logits."""
-    pulls = axes.T @ head.weights
-    logits = head(mean)
-    block = max(1, NUMBERS_AT_ONCE // (len(coordinates) * pulls.shape[1]))
-    for start in range(0, len(pulls), block):
-        terms = coordinates.T[start : start + block, :, None] * pulls[start : start + block, None]
-        running = logits + terms.cumsum(axis=0)
-        logits = running[-1]
-        yield running.argmax(axis=-1)
+) -> np.ndarray:
+    """Predictions (k, reports). Each component adds its own term to linear logits."""
+    best = np.full(coordinates.shape, -np.inf)
+    predictions = np.zeros(coordinates.shape, dtype=int)
+    for label, (pull, start) in enumerate(zip(head.weights.T @ axes, head(mean), strict=True)):
+        logits = start + (coordinates * pull).cumsum(axis=1)
+        np.copyto(predictions, label, where=logits > best)
+        np.maximum(best, logits, out=best)
+    return predictions.T
 
 
 def _summing_features(

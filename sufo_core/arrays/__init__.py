@@ -114,7 +114,8 @@ def dynamics(features: ArrayLike, labels: ArrayLike) -> Dynamics:
 
 def variance(features: ArrayLike) -> pd.DataFrame:
     """The share of the variance in each principal component of (reports, width)."""
-    return sparsity.explained_variance(checked_numbers(features, "features", LAYERS[1:]))
+    checked = checked_numbers(features, "features", LAYERS[1:])
+    return sparsity.explained_variance(sparsity.principal_components(checked))
 
 
 def component_probing(
@@ -147,7 +148,8 @@ def component_probing(
         raise SufoError(f"The head must give {len(names)} logits a report, one a label.")
     split_of = checked_splits(splits, len(last), "train", "test")
     train, test = split_of == "train", split_of == "test"
-    return sparsity.component_probing(last[train], last[test], truth[test], head, len(names))
+    components = sparsity.principal_components(last[train])
+    return sparsity.component_probing(components, last[test], truth[test], head, len(names))
 
 
 def perplexity(log_probabilities: ArrayLike, characters: int) -> dict[str, float]:

@@ -15,7 +15,12 @@ from sufo_core.analysis.probing import fit_probe, probe_layers
 from sufo_core.analysis.projection import fit_plane
 from sufo_core.analysis.rsa import layer_similarity
 from sufo_core.analysis.scores import early_margin
-from sufo_core.analysis.sparsity import Head, component_probing, explained_variance
+from sufo_core.analysis.sparsity import (
+    Head,
+    component_probing,
+    explained_variance,
+    principal_components,
+)
 from sufo_core.analysis.validation import DivergedError, Snapshot, Validation
 from sufo_core.pipeline.cache import FEATURES, RESUME, Cache
 from sufo_core.pipeline.capture import Capture, Onlooker
@@ -60,18 +65,17 @@ def conclude(
     """
     started = time.perf_counter()
 
-    def record(**facts: Any) -> RunRecord:
-        seconds = round(time.perf_counter() - started, 1)
-        return RunRecord.model_validate(
-            {"seconds": seconds, "versions": _versions()} | known | facts
-        )
+    def end(*results: Any, **facts: Any) -> RunRecord:
+        measured = {"seconds": round(time.perf_counter() - started, 1), "versions": _versions()}
+        record = RunRecord.model_validate(measured | known | facts)
+        write_run(folder, job.id.key, record, *results)
+        Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
+        return record
 
     try:
         outcome = finish()
     except DivergedError:
-        write_run(folder, job.id.key, ended := record(status="diverged"), {})
-        Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
-        return ended
+        return end({}, status="diverged")
 
     case, capture, best = job.case, outcome.capture, outcome.best
     last, train = best.features[-1], case.splits == "train"
@@ -88,7 +92,8 @@ def conclude(
     tables["rsa"] = layer_similarity(capture.pretrained_features, best.features)
     Cache(folder, job.id.pretrained_key).array(FEATURES, lambda: capture.pretrained_features)
     Cache(folder, job.id.key).save(FEATURES, best.features)
-    ended = record(
+    return end(
+        *(tables, capture.logits(), grids),
         status="done" if has_learned else "collapsed",
         epochs=capture.epochs,
         best_epoch=outcome.best_epoch,
@@ -96,9 +101,6 @@ def conclude(
         head="trained" if outcome.head else "probe",
         perplexity=outcome.perplexity,
     )
-    write_run(folder, job.id.key, ended, tables, capture.logits(), grids)
-    Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
-    return ended
 
 
 def _labelled(
@@ -109,15 +111,16 @@ def _labelled(
     train, test = case.splits == "train", case.splits == "test"
     predicted = outcome.best.logits.argmax(axis=1)
     head = outcome.head or fit_probe(last, case.labels, case.splits, n_labels)[1]
+    components = principal_components(last[train])
     tables = {
         "predictions": placed.assign(
             predicted=np.array(case.label_names)[predicted],
             margin=early_margin(outcome.capture.logits(), case.labels),
         ),
         "probing": _probing(folder, job, outcome),
-        "variance": explained_variance(last[train]),
+        "variance": explained_variance(components),
         "component_probing": component_probing(
-            last[train], last[test], case.labels[test], head, n_labels
+            components, last[test], case.labels[test], head, n_labels
         ),
     }
     return tables, bool(np.ptp(predicted[train]))
