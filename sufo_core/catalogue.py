@@ -72,6 +72,5 @@ FOR_LABELS = {module.__name__ for module in (comparison, flags, evidence, before
 
 def tables_of(study: Study) -> list[str]:
     """The names of those that apply to it."""
-    kinds = set(map(study.is_scored, study.settings.tasks))
-    idle = (set() if True in kinds else FOR_SCORES) | (set() if False in kinds else FOR_LABELS)
+    idle = (set() if study.has_scores else FOR_SCORES) | (set() if study.has_labels else FOR_LABELS)
     return [name for name, table in TABLES.items() if table.__module__ not in idle]

@@ -22,7 +22,8 @@ def to_csv(table: pd.DataFrame) -> str:
     texts = table.select_dtypes(exclude="number").columns
     guarded = table.copy()
     for column in texts:
-        guarded[column] = table[column].map(_as_text)
+        if any(_as_text(cell) is not cell for cell in table[column].unique()):
+            guarded[column] = table[column].map(_as_text)
     guarded = guarded.rename(columns=_as_text)
     return guarded.to_csv(index=False, lineterminator="\n", float_format="%.6g")
 

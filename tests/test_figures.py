@@ -1,15 +1,19 @@
 import base64
+import gc
 import io
+import weakref
 
 import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor
 
 from sufo_core.analysis.summaries import over_seeds
+from sufo_core.charts import layers
 from sufo_core.figures import style
 from sufo_core.figures.curves import band_curves
 from sufo_core.figures.dynamics import cell_figure, grid_figure, shown_epochs
 from sufo_core.figures.outliers import outlier_figure
+from sufo_core.study.reader import Study
 
 
 def test_a_long_run_shows_the_papers_epochs():
@@ -86,3 +90,15 @@ def test_a_traced_report_is_ringed_where_it_is_painted():
     for x, y in rings:
         row, column = (y - 0.5) / 2 * pixels.shape[0], (x + 0.5) / 3 * pixels.shape[1]
         assert tuple(pixels[int(row), int(column)]) == ImageColor.getrgb(style.colour(1))
+
+
+def test_a_chart_is_made_once_for_a_study_and_goes_with_it(compared):
+    study = Study(compared)
+    chart = layers.rsa(study)
+    assert layers.rsa(study) is chart
+    assert len(layers.rsa(study.only("colour")).data) < len(chart.data)
+    assert not layers.rsa(study, "cka").data.equals(chart.data)
+    remembered = weakref.ref(chart)
+    del study, chart
+    gc.collect()
+    assert remembered() is None

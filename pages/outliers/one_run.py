@@ -1,14 +1,16 @@
 """The fine-tuned plane with its rectangles, and the reports outside them."""
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import charts, markup
 from pages.shared.choices import choose, choose_run
 from pages.shared.reports import report_panel
-from sufo_core.charts import outliers
+from sufo_core.charts import Chart, outliers
 from sufo_core.corpus.splits import SPLITS
-from sufo_core.study.reader import Study
+from sufo_core.study.memory import per_study
+from sufo_core.study.reader import Run, Study
 
 DRAG_MODES = {"Click a point": "pan", "Drag a box": "select"}
 
@@ -17,7 +19,7 @@ def render(study: Study, controls: DeltaGenerator) -> None:
     with controls:
         run = choose_run(study)
         split = choose("Split", "split", [*SPLITS, "all"], width=115)
-    shown = run.placed if split == "all" else run.placed[run.placed["split"] == split]
+    shown = _shown(run, split)
     for caution in outliers.cautions(study, run):
         markup.notice(caution)
 
@@ -35,8 +37,7 @@ def render(study: Study, controls: DeltaGenerator) -> None:
             )
             markup.caption("Held-out reports fall outside more often, so compare within one split.")
         with plane:
-            chart = outliers.plane(study, run, shown)
-            chart.figure.update_layout(dragmode=DRAG_MODES[mouse])
+            chart = _plane(study, run, split, mouse)
             listed = charts.pick_reports(chart, f"plane-{run.id.key}-{split}-{mouse}", shown)
     with right:
         if len(listed):
@@ -47,3 +48,14 @@ def render(study: Study, controls: DeltaGenerator) -> None:
             markup.heading(f"Of {len(shown)} reports: {outside} outliers, {misplaced} misplaced")
         if len(listed):
             report_panel(study, run.id.task, listed.sort_values("margin"), run=run)
+
+
+def _shown(run: Run, split: str) -> pd.DataFrame:
+    return run.placed if split == "all" else run.in_view(split)
+
+
+@per_study
+def _plane(study: Study, run: Run, split: str, mouse: str) -> Chart:
+    chart = outliers.plane(study, run, _shown(run, split))
+    chart.figure.update_layout(dragmode=DRAG_MODES[mouse])
+    return chart

@@ -53,7 +53,7 @@ def render(study: Study) -> None:
         _review(study, progress)
         markup.heading("Where to go next")
         with st.container(gap=None):
-            for name in (name for name in NEXT if name in open_pages(study)):
+            for name in filter(open_pages(study).__contains__, NEXT):
                 st.page_link(page(name), label=f"**{TITLES[name]}** · {NEXT[name]}")
     if access.is_lead() and (corrected := correction.sheet(study)):
         charts.show_sheet(corrected, "before-after")

@@ -43,9 +43,8 @@ def open_pages(study: Study) -> list[str]:
     switching = ["studies"] if studies() else []
     if access.is_kept_blind(study):
         return ["review", *switching]
-    kinds = set(map(study.is_scored, study.settings.tasks))
     closed = {"studies", *(() if access.is_lead() else FOR_LEADS)}
-    closed |= {*(() if False in kinds else FOR_LABELS), *(() if True in kinds else FOR_SCORES)}
+    closed |= {*(() if study.has_labels else FOR_LABELS), *(() if study.has_scores else FOR_SCORES)}
     return [name for name in TITLES if name not in closed] + switching
 
 

@@ -1,5 +1,6 @@
 """The study on show, read anew only when `sufo run` has changed it."""
 
+import gc
 import os
 from functools import lru_cache
 from pathlib import Path
@@ -66,6 +67,7 @@ def _study(folder: Path) -> Study:
 
 @lru_cache(maxsize=4)
 def _read(folder: Path, _modified: tuple[int, ...]) -> Study:
+    gc.collect()  # Outdated studies are large, and refer to themselves.
     study = Study(folder)
     make_private(folder)
     return study

@@ -7,6 +7,7 @@ import pandas as pd
 
 from sufo_core.charts import Chart, Sheet
 from sufo_core.figures.dynamics import cell_figure, grid_figure
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
 
 ALL_LABELS = ""
@@ -21,6 +22,7 @@ def view_title(run: Run, view: str) -> str:
     return f"{run.id.model}, {spelled_out(view)}"
 
 
+@per_study
 def grid(
     study: Study,
     run: Run,

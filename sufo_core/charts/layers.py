@@ -7,6 +7,7 @@ from sufo_core.figures.curves import band_curves
 from sufo_core.figures.panels import panel_figure
 from sufo_core.study import tables
 from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM, STAGES
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 MEASURES = {"pearson": "Pearson", "spearman": "Spearman", "cka": "Linear CKA"}
@@ -21,6 +22,7 @@ STAGE_LOOKS: dict[str, style.Look] = {
 }
 
 
+@per_study
 def probing(part: Study) -> Chart:
     table = over_seeds(tables.probing(part), ["model", "stage", "layer"], "macro_f1")
     panels = {
@@ -37,6 +39,7 @@ def probing(part: Study) -> Chart:
     )
 
 
+@per_study
 def last_layer_probing(study: Study) -> Sheet:
     table = tables.probing(study)
     last = table[table["layer"] == table.groupby("model")["layer"].transform("max")]
@@ -55,6 +58,7 @@ def last_layer_probing(study: Study) -> Sheet:
     )
 
 
+@per_study
 def rsa(study: Study, measure: str = "pearson", along: str = "layer") -> Chart:
     table = over_seeds(tables.rsa(study), ["task", "variant", "model", "layer", "depth"], measure)
     panels = {
@@ -72,6 +76,7 @@ def rsa(study: Study, measure: str = "pearson", along: str = "layer") -> Chart:
     )
 
 
+@per_study
 def model_rsa(part: Study, measure: str = "pearson") -> Chart | None:
     pairs = tables.model_rsa(part)
     if pairs.empty:

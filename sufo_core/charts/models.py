@@ -8,6 +8,7 @@ from sufo_core.figures.curves import band_curves
 from sufo_core.figures.panels import panel_figure
 from sufo_core.figures.scores import CATEGORY, bars, cells, differences_figure, scores_figure
 from sufo_core.study import comparison, tables
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 LEARNING = {
@@ -18,6 +19,7 @@ LEARNING = {
 SHARE = {"title": "Accuracy", "range": [0, 1.05]}
 
 
+@per_study
 def scores(study: Study) -> Chart:
     summary = comparison.summary(study)
     rows = summary.assign(row=list(map(part_title, summary["task"], summary["variant"])))
@@ -31,6 +33,7 @@ def scores(study: Study) -> Chart:
     )
 
 
+@per_study
 def differences(part: Study) -> Chart:
     table = comparison.differences(part)
     # Its distance from everything else would squeeze the differences that matter.
@@ -44,6 +47,7 @@ def differences(part: Study) -> Chart:
     )
 
 
+@per_study
 def label_accuracy(part: Study) -> Chart:
     table = comparison.label_summary(part)
     named = table.assign(label=table["label"] + " (" + table["reports"].astype(str) + ")")
@@ -57,6 +61,7 @@ def label_accuracy(part: Study) -> Chart:
     )
 
 
+@per_study
 def confusion(part: Study) -> Chart:
     table = comparison.confusion(part)
     panels = {
@@ -77,6 +82,7 @@ def confusion(part: Study) -> Chart:
     )
 
 
+@per_study
 def learning_curves(part: Study) -> Chart:
     history = tables.history(part)
     # Folds differ in size, so their validations between epochs fall a little apart.
@@ -98,6 +104,7 @@ def learning_curves(part: Study) -> Chart:
     )
 
 
+@per_study
 def imbalance(study: Study, task: str) -> Chart:
     table = comparison.imbalance(study, task)
     looks = model_looks(study, baselines=True)

@@ -10,6 +10,7 @@ from sufo_core.figures.panels import panel_figure
 from sufo_core.figures.scores import CATEGORY, bars, cells
 from sufo_core.review import summary
 from sufo_core.study import flags
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
 from sufo_core.study.tables import PLACE_COLUMNS
 
@@ -84,6 +85,7 @@ def hard_outliers(study: Study, task: str) -> tuple[Chart, Sheet]:
     return chart, sheet
 
 
+@per_study
 def overlap(study: Study, task: str) -> Chart:
     table = flags.overlap(study.only(task))
     return Chart(
@@ -99,6 +101,7 @@ def overlap(study: Study, task: str) -> Chart:
     )
 
 
+@per_study
 def seeds(study: Study, task: str) -> Chart:
     table = flags.flags(study.only(task))
     counts = table.groupby(["flagging_seeds", "model"]).size().reset_index(name="reports")

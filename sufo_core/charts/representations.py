@@ -17,6 +17,7 @@ from sufo_core.figures.panels import Trace, panel_figure
 from sufo_core.figures.scores import CATEGORY, bars
 from sufo_core.study import similarity as tables
 from sufo_core.study.format import FINE_TUNED, PRETRAINED
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
 
 CONTROL = "shuffled scores"
@@ -28,6 +29,7 @@ STAGES = (PRETRAINED, FINE_TUNED)
 WEIGHTS_SHOWN = 12
 
 
+@per_study
 def decoding(part: Study) -> Chart:
     table = tables.decoding(part)
     return Chart(
@@ -39,6 +41,7 @@ def decoding(part: Study) -> Chart:
     )
 
 
+@per_study
 def gold_rsa(part: Study) -> Chart:
     table = tables.gold_rsa(part)
     return Chart(
@@ -67,6 +70,7 @@ def _by_representation(part: Study, table: pd.DataFrame, measure: str) -> go.Fig
     return panel_figure(panels, x=ALONG["depth"], y=y, columns=2, legend_rows=2)
 
 
+@per_study
 def best_decoding(part: Study) -> Sheet:
     table = tables.best_decoding(part)
     return Sheet(
@@ -78,6 +82,7 @@ def best_decoding(part: Study) -> Sheet:
     )
 
 
+@per_study
 def least_depth(part: Study) -> Sheet:
     table = tables.least_depth(part)
     return Sheet(
@@ -91,6 +96,7 @@ def least_depth(part: Study) -> Sheet:
     )
 
 
+@per_study
 def best_rsa(part: Study) -> Sheet:
     table = tables.best_rsa(part)
     return Sheet(
@@ -106,6 +112,7 @@ def best_rsa(part: Study) -> Sheet:
     )
 
 
+@per_study
 def layer_reweighting(part: Study) -> Chart:
     table = tables.reweighted_rsa(part)
     within = table[table["within_layer"] != ALL_LAYERS]

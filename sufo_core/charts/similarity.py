@@ -10,6 +10,7 @@ from sufo_core.figures.panels import panel_figure
 from sufo_core.figures.scores import CATEGORY, cells, scores_figure
 from sufo_core.review.errors import error_counts
 from sufo_core.study import similarity as tables
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 MAX_POINTS = 2000  # SVG paints slowly.
@@ -17,6 +18,7 @@ SIGNIFICANT = 0.05
 FEATURE_TITLES = ("Length", "Word frequency", "Unseen words", "Frequency gap", "Jaccard distance")
 
 
+@per_study
 def scores(study: Study) -> Chart:
     table = tables.similarity(study)
     rows = table.assign(
@@ -32,6 +34,7 @@ def scores(study: Study) -> Chart:
     )
 
 
+@per_study
 def score_sheet(part: Study) -> Sheet:
     table = tables.similarity(part)
     interval = "{{{0}:.3f}} ({{{0}_low:.3f}} to {{{0}_high:.3f}})"
@@ -48,6 +51,7 @@ def score_sheet(part: Study) -> Sheet:
     )
 
 
+@per_study
 def model_correlation(part: Study) -> Chart:
     table = tables.model_correlation(part)
     lowest = table["pearson"].min()
@@ -125,6 +129,7 @@ def causes(part: Study) -> list[Chart]:
     return charts
 
 
+@per_study
 def surface(part: Study) -> Sheet:
     table = tables.surface_features(part)
 

@@ -6,11 +6,13 @@ from sufo_core.figures.curves import band_curves
 from sufo_core.figures.panels import panel_figure
 from sufo_core.figures.scores import bars
 from sufo_core.study import tables
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 TOP_COMPONENTS = 10
 
 
+@per_study
 def variance(part: Study) -> Chart:
     table = over_seeds(tables.variance(part), ["model", "component"], "cumulative")
     top = table[table["component"] <= _zoom(part)]
@@ -28,6 +30,7 @@ def variance(part: Study) -> Chart:
     )
 
 
+@per_study
 def component_probing(part: Study) -> Chart:
     runs = tables.component_probing(part)
     table = over_seeds(runs, ["model", "k"], "macro_f1")
@@ -53,6 +56,7 @@ def component_probing(part: Study) -> Chart:
     )
 
 
+@per_study
 def perplexity(part: Study) -> Chart | None:
     table = tables.perplexity(part)
     scored = table[table["note"] == ""]
@@ -77,6 +81,7 @@ def perplexity(part: Study) -> Chart | None:
     )
 
 
+@per_study
 def unscored(part: Study) -> str:
     """A sentence for each reason that models have no perplexity."""
     models = tables.perplexity(part).query("note != ''").groupby("note")["model"]

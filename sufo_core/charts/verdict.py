@@ -8,6 +8,7 @@ from sufo_core.charts import Sheet, part_title, with_spread
 from sufo_core.corpus.settings import BASELINES
 from sufo_core.study import comparison
 from sufo_core.study.comparison import BEHIND, BEST
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 # Below this, a 95% interval is wider than the usual gap between two good encoders.
@@ -16,6 +17,7 @@ MARKS = {BEST: " ★", BEHIND: ""}
 WITHIN_NOISE_MARK = " ≈"
 
 
+@per_study
 def verdict(study: Study) -> str:
     main = study.only()
     ranking = comparison.ranking(main).dropna(subset="macro_f1")
@@ -37,6 +39,7 @@ def verdict(study: Study) -> str:
     return f"{opening} Trust {unbeaten[0]} first: it alone is never clearly behind on a task."
 
 
+@per_study
 def cautions(study: Study) -> list[str]:
     """Why the verdict says less than it seems to."""
     summary, settings = comparison.summary(study.headline()), study.settings
@@ -63,6 +66,7 @@ def cautions(study: Study) -> list[str]:
     return found
 
 
+@per_study
 def models_by_tasks(study: Study) -> Sheet:
     summary = comparison.summary(study.headline())
     means = comparison.ranking(study).set_index("model")

@@ -48,15 +48,16 @@ def assign(
 ) -> dict[str, str]:
     """Deal each group of `reports` (label, group) to the part that most lacks its labels."""
     members: dict[str, list[str]] = defaultdict(list)
-    for report_id, group in zip(reports.index, reports["group"], strict=True):
+    earlier_parts: dict[str, list[str]] = defaultdict(list)
+    ids = reports.index.tolist()
+    for report_id, group in zip(ids, reports["group"].tolist(), strict=True):
         members[group].append(report_id)
-    label_of = dict(zip(reports.index, reports["label"], strict=True))
+        if kept.get(report_id) in shares:
+            earlier_parts[group].append(kept[report_id])
+    label_of = dict(zip(ids, reports["label"].tolist(), strict=True))
     held: Counter[tuple[str, str]] = Counter()
     sizes: Counter[str] = Counter()
     parts: dict[str, str] = {}
-
-    def earlier_parts(group: str) -> Counter[str]:
-        return Counter(kept[member] for member in members[group] if kept.get(member) in shares)
 
     def fullness(part: str, group: str) -> tuple[float, float]:
         # An empty part comes first, so that three reports of a label reach three splits.
@@ -64,12 +65,14 @@ def assign(
         return (count + 0.5) / shares[part] if count else 0, sizes[part] / shares[part]
 
     def turn(group: str) -> tuple[bool, int, str]:
-        return not earlier_parts(group), -len(members[group]), digest(salt, group)
+        if group in earlier_parts:
+            return False, 0, ""  # Their order changes nothing.
+        return True, -len(members[group]), digest(salt, group)
 
     first = next(iter(shares))
     for group in sorted(members, key=turn):
-        if earlier := earlier_parts(group):
-            part = earlier.most_common(1)[0][0]
+        if earlier := earlier_parts.get(group):
+            part = max(dict.fromkeys(earlier), key=earlier.count)
         elif first == "train" and not all(held[first, label_of[m]] for m in members[group]):
             part = first
         else:

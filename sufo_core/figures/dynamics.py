@@ -106,12 +106,12 @@ def grid_figure(
             *legend,
             *([] if traced is None else [_trail(pixels[:, :, traced] / size)]),
         ],
-        height=len(grid) * CELL_HEIGHT + 100,
+        height=len(grid) * CELL_HEIGHT + 108,
         images=[image],
         annotations=[foot | {"x": column, "text": title} for column, title in enumerate(titles)],
         hoverdistance=-1,
         dragmode=False,
-        margin={"l": 60, "r": 10, "t": 70, "b": 30},
+        margin={"l": 60, "r": 10, "t": 78, "b": 30},
         legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"}
         | {"title": {"text": "Label"}, "itemclick": False, "itemdoubleclick": False},
         xaxis=axis

@@ -55,12 +55,12 @@ def panel_figure(
             traces.append(trace | place | {"showlegend": is_new, "legendgroup": name})
     room = 26 if any(panels) else 4  # between the legend and the plots, for the titles
     legend = {"orientation": "h", "x": 0, "y": 1 + room / height, "yanchor": "bottom"}
-    above = 8 + LEGEND_ROW * legend_rows if named else 0
+    above = 22 + LEGEND_ROW * legend_rows if named else 0
     return style.new_figure(
         traces,
-        height=height + room + above + 60,
+        height=height + room + above + style.MARGIN["b"],
         annotations=titles,
         legend=legend | {"traceorder": "normal"},
-        margin={"l": 10, "r": 10, "t": room + above, "b": 10},
+        margin=style.MARGIN | {"t": room + above},
         **layout,
     )

@@ -13,6 +13,8 @@ SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down
 # Viridis, for labels that have an order.
 RISING = ("#440154", "#414487", "#2A788E", "#22A884", "#7AD151", "#E8CF14")
 GREY, PALE_GREY, INK = "#808891", "#BCC2C8", "#1D2730"
+# Room for the usual axes. A chart that needs more takes it, but is then drawn twice.
+MARGIN = {"l": 70, "r": 20, "t": 44, "b": 68}
 
 Look = dict[str, Any]  # a marker's colour and symbol
 
@@ -54,7 +56,7 @@ def plain(text: str) -> str:
 def new_figure(traces: Sequence[Any], *, height: int, **layout: Any) -> go.Figure:
     defaults = {
         "height": height,
-        "margin": {"l": 10, "r": 10, "t": 36, "b": 10},
+        "margin": MARGIN,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "showlegend": True,
         "hovermode": "closest",

@@ -11,7 +11,7 @@ from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
-from plotly.io import templates
+from plotly.io import templates, to_json
 from plotly.offline import get_plotlyjs
 
 from sufo_core.catalogue import TABLES, tables_of
@@ -67,8 +67,10 @@ def _item(
     }
     if isinstance(item, Sheet):
         return shown | {"header": item.header, "rows": item.rows}
-    figure = item.figure.update_layout(template=None)
-    return shown | {"figure": _packed(figure.to_json().encode()), "height": figure.layout.height}
+    figure = item.figure.to_dict()
+    figure["layout"].pop("template", None)  # The page holds one for all.
+    drawn = _packed(to_json(figure, validate=False).encode())
+    return shown | {"figure": drawn, "height": figure["layout"]["height"]}
 
 
 def _table(name: str, table: pd.DataFrame) -> dict[str, Any]:

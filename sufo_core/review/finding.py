@@ -2,9 +2,9 @@
 
 from collections.abc import Container
 from dataclasses import dataclass
-from functools import lru_cache
 
 from sufo_core.review.session import Review
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 TO_DO, SKIPPED, JUDGED, CHANGED, QUEUE, ANY = STATUSES = (
@@ -47,7 +47,7 @@ def find(review: Review, wanted: Wanted) -> list[str]:
     return found
 
 
-@lru_cache(maxsize=64)
+@per_study
 def _flagged_by(study: Study, task: str, model: str) -> set[str]:
     runs = (
         run
@@ -57,7 +57,7 @@ def _flagged_by(study: Study, task: str, model: str) -> set[str]:
     return {one for run in runs for one in run.placed.query("status != 'inside'")["report_id"]}
 
 
-@lru_cache(maxsize=32)
+@per_study
 def _matches(study: Study, search: str) -> dict[str, int]:
     """By report id: 0 for that very id, 1 for part of one, 2 for the text."""
     texts, ids = study.reports["text"], study.reports.index

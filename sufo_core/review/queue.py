@@ -1,18 +1,18 @@
 """What a reviewer is given to read: the queue or, in a blind study, it and controls shuffled."""
 
 import math
-from functools import lru_cache
 
 import pandas as pd
 
 from sufo_core.hashing import digest
+from sufo_core.study.memory import per_study
 from sufo_core.study.queue import task_queue
 from sufo_core.study.reader import Study
 
 CONTROL = "control"
 
 
-@lru_cache(maxsize=64)
+@per_study
 def reading_list(study: Study, task: str) -> pd.DataFrame:
     """By report id. Order and controls follow from the ids, so they are the same for all."""
     entries, settings = task_queue(study, task).set_index("report_id"), study.settings.review

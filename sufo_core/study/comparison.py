@@ -11,6 +11,7 @@ import pandas as pd
 from sufo_core.analysis import summaries
 from sufo_core.analysis.scores import BETTER, NOISE, Difference, paired_difference
 from sufo_core.study.format import MAIN
+from sufo_core.study.memory import per_study
 from sufo_core.study.pooled import Tested, contests
 from sufo_core.study.reader import Study
 from sufo_core.study.tables import joined
@@ -19,6 +20,7 @@ NAMES = ["task", "variant", "model"]
 BEST, BEHIND = "best", "behind"
 
 
+@per_study
 def summary(study: Study) -> pd.DataFrame:
     """Test scores over folds and seeds, and how each model stands against the best."""
     rows = []

@@ -1,7 +1,6 @@
 """All that speaks against each report of a labelled task, from every run and the linear models."""
 
 from collections import defaultdict
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from sufo_core.analysis import ranking
 from sufo_core.analysis.rectangles import distance_from_own
 from sufo_core.corpus.labels import label_indices
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
 from sufo_core.study.tables import joined
 
@@ -26,7 +26,7 @@ def evidence(study: Study) -> pd.DataFrame:
     return joined(tables, COLUMNS)
 
 
-@lru_cache(maxsize=64)
+@per_study
 def task_evidence(study: Study, task: str) -> pd.DataFrame:
     """By report id. Empty until the linear models are fitted."""
     cheap = study.cheap_evidence(task)

@@ -1,10 +1,9 @@
 """Which training reports each model flags as outliers, over its seeds."""
 
-from functools import lru_cache
-
 import pandas as pd
 
 from sufo_core.analysis import overlap as overlaps
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.study.tables import joined
 
@@ -40,7 +39,7 @@ def flagged_reports(study: Study, task: str) -> dict[str, set[str]]:
     return {model: set(table.loc[table["flagged"], "report_id"]) for model, table in by_model}
 
 
-@lru_cache(maxsize=64)
+@per_study
 def _by_model(study: Study) -> dict[str, pd.DataFrame]:
     """Of one task. A seed flags an outlier of most of its folds that trained on the report."""
     tables = {}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from sufo_core.analysis.scores import commonest, confusion, macro_f1
 from sufo_core.corpus.labels import label_indices
 from sufo_core.corpus.settings import BASELINES
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 BASELINE_GROUP = "baseline"
@@ -55,7 +56,7 @@ def contests(study: Study) -> list[list[Tested]]:
     return [found for part in parts if (found := _contest(study.only(*part), *part))]
 
 
-@lru_cache(maxsize=64)
+@per_study
 def _contest(study: Study, task: str, variant: str) -> list[Tested]:
     by_model: dict[str, dict[int, list[pd.DataFrame]]] = defaultdict(lambda: defaultdict(list))
     for run in study.runs():

@@ -1,13 +1,12 @@
 """The queue: each task's suspect reports and rectangle outliers, in the order to read them."""
 
-from functools import lru_cache
-
 import numpy as np
 import pandas as pd
 
 from sufo_core.analysis.ranking import WRONG
 from sufo_core.corpus import categories
 from sufo_core.study.evidence import task_evidence
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.study.similarity import ensemble_errors
 
@@ -40,7 +39,7 @@ def queue(study: Study) -> pd.DataFrame:
     return pd.concat([task_queue(study, task) for task in study.settings.tasks], ignore_index=True)
 
 
-@lru_cache(maxsize=64)
+@per_study
 def task_queue(study: Study, task: str) -> pd.DataFrame:
     entries = (_worst_pairs if study.is_scored(task) else _suspects)(study, task)
     if entries is None:

@@ -1,9 +1,11 @@
 """Reads a study folder, finished or not."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +24,7 @@ from sufo_core.study.format import (
     comparison_path,
     read_manifest,
 )
+from sufo_core.study.memory import per_study
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,7 @@ class Study:
         self.baselines = self.manifest.baselines
         self._inputs: dict[tuple[str, str | None], pd.DataFrame] = {}
         self._comparisons: dict[str, pd.DataFrame] = {}
-        self._spans: dict[tuple[str, str], dict[str, list[Span]]] = {}
+        self.known: dict[object, Callable[..., Any]] = {}  # for `per_study`
         self._scope = frozenset((run.task, run.variant) for run in self.manifest.runs)
         self._parts: dict[frozenset[tuple[str, str]], Study] = {}
 
@@ -117,6 +120,14 @@ class Study:
     def is_scored(self, task: str) -> bool:
         return bool(self.settings.tasks[task].score)
 
+    @property
+    def has_labels(self) -> bool:
+        return not all(map(self.is_scored, self.settings.tasks))
+
+    @property
+    def has_scores(self) -> bool:
+        return any(map(self.is_scored, self.settings.tasks))
+
     def _part(self, parts: set[tuple[str, str]]) -> "Study":
         wanted = self._scope & parts
         if wanted == self._scope:
@@ -124,7 +135,7 @@ class Study:
         # Each part is made once, so that what is worked out from it is too.
         if wanted not in self._parts:
             part = copy(self)
-            part._scope = wanted
+            part._scope, part.known = wanted, {}
             part.ended = [run for run in self.ended if (run.id.task, run.id.variant) in wanted]
             part.baselines = [one for one in self.baselines if (one.task, one.variant) in wanted]
             self._parts[wanted] = part
@@ -139,7 +150,7 @@ class Study:
         if analysis == self.settings.analysis:
             return self
         other = copy(self)
-        other._parts, other._spans = {}, {}
+        other._parts, other.known = {}, {}
         other.settings = self.settings.model_copy(update={"analysis": analysis})
         other.ended = [replace(run, analysis=analysis) for run in self.ended]
         return other
@@ -179,11 +190,12 @@ class Study:
 
     def telling_words(self, task: str, report_id: str) -> list[Span]:
         """Those that drove the best model's answer on a queued report."""
-        if ("words", task) not in self._spans:
-            if (words := self.comparison(self.telling_words_key(task))) is None:
-                return []
-            self._spans["words", task] = _spans_by_report(words)
-        return self._spans["words", task].get(report_id, [])
+        return self._telling_words(task).get(report_id, [])
+
+    @per_study
+    def _telling_words(self, task: str) -> dict[str, list[Span]]:
+        words = self.comparison(self.telling_words_key(task))
+        return {} if words is None else _spans_by_report(words)
 
     def focus(self, task: str) -> Focus:
         return self.manifest.tasks[task].focus(self.settings.tasks[task])
@@ -243,9 +255,11 @@ class Study:
         return dict(self.input_table("reports")[["key", "report_id"]].to_numpy())
 
     def passages(self, task: str, report_id: str) -> list[Span]:
-        if ("passages", task) not in self._spans:
-            self._spans["passages", task] = _spans_by_report(self.input_table("passages", task))
-        return self._spans["passages", task].get(report_id, [])
+        return self._passages(task).get(report_id, [])
+
+    @per_study
+    def _passages(self, task: str) -> dict[str, list[Span]]:
+        return _spans_by_report(self.input_table("passages", task))
 
 
 def _spans_by_report(rows: pd.DataFrame) -> dict[str, list[Span]]:

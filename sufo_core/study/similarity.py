@@ -13,6 +13,7 @@ from sufo_core.analysis import decoding as decoded
 from sufo_core.corpus.categories import OVER, UNDER
 from sufo_core.corpus.settings import ENSEMBLE, TFIDF
 from sufo_core.study.format import FINE_TUNED
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.study.tables import joined, stored
 
@@ -32,7 +33,7 @@ class Scored:
     predictions: dict[str, np.ndarray]  # (seeds, pairs), of the models, their ensemble, a baseline
 
 
-@lru_cache(maxsize=64)
+@per_study
 def scored(study: Study, task: str) -> Scored | None:
     """None until a model has finished every fold."""
     part, folds = study.scored().only(task), study.settings.training.folds or 1
