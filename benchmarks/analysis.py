@@ -1,7 +1,4 @@
-"""RSA and reweighted RSA beside rsatoolbox; projections and probing beside scikit-learn.
-
-python -m benchmarks.analysis
-"""
+"""RSA and reweighted RSA beside rsatoolbox; projections and probing beside scikit-learn."""
 
 from functools import partial
 
@@ -24,7 +21,7 @@ from sufo_core.analysis.probing import PENALTIES, fit_probe, probe_layers
 from sufo_core.analysis.representations import POOLS, representations
 from sufo_core.analysis.rsa import layer_similarity
 from sufo_core.analysis.scores import confusion, macro_f1
-from sufo_core.analysis.sparsity import component_probing
+from sufo_core.analysis.sparsity import component_probing, principal_components
 
 SOLVERS = ("randomized", "arpack", "covariance_eigh")
 
@@ -146,20 +143,30 @@ def components(reports: int, width: int) -> None:
     last, train, test = layers[-1].astype(float), splits == "train", splits == "test"
     head = fit_probe(last, labels, splits, 3)[1]
 
-    def peer() -> list[float]:
-        pca = PCA(svd_solver="covariance_eigh").fit(last[train])
+    def peer(pca: PCA) -> list[float]:
         coordinates, scores = pca.transform(last[test]), []
         for k in range(1, width + 1):
             rebuilt = coordinates[:, -k:] @ pca.components_[-k:] + pca.mean_
             scores.append(macro_f1(confusion(labels[test], head(rebuilt).argmax(axis=1), 3)))
         return scores
 
-    ours = partial(component_probing, last[train], last[test], labels[test], head, 3)
-    np.testing.assert_allclose(ours()["macro_f1"], peer(), atol=1e-9)
-    report(f"Component probing, {reports} reports, width {width}", seconds(ours), seconds(peer))
+    our_fit = partial(principal_components, last[train])
+    their_fit = partial(PCA(svd_solver="covariance_eigh").fit, last[train])
+    ours = partial(component_probing, our_fit(), last[test], labels[test], head, 3)
+    theirs = partial(peer, their_fit())
+    np.testing.assert_allclose(ours()["macro_f1"], theirs(), atol=1e-9)
+    name, times = (
+        f"Component probing, {reports} reports, width {width}",
+        [seconds(ours), seconds(theirs)],
+    )
+    report(name, *times)
+    report(
+        "  with the PCA, which sparsity shares",
+        *np.add(times, [seconds(our_fit), seconds(their_fit)]),
+    )
 
 
-if __name__ == "__main__":
+def analyses() -> None:
     rsa(300, 384)
     rsa(1000, 768)
     reweighted(100, 6)
@@ -168,4 +175,5 @@ if __name__ == "__main__":
     projections(2000, 768)
     probing(470, 384)
     probing(3000, 768)
+    components(600, 384)
     components(3000, 768)

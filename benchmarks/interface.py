@@ -1,9 +1,4 @@
-"""The commands, the pages and the review's keys, on the example and on 30,000 reports.
-
-The large study is synthetic, and is trained with a tiny random model.
-
-python -m benchmarks.interface
-"""
+"""The commands, the pages and the review's keys: on the example, and on two large studies."""
 
 import shutil
 import statistics
@@ -16,9 +11,9 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 import sufo_core
+from benchmarks.large import large_study
 from benchmarks.timing import report, seconds
 from tests.browser.driver import ROOT, Server, give_name, launch
-from tests.support import edit, make_model, make_rows, write_study
 
 BARE_APP = """
 import plotly.graph_objects as go
@@ -29,10 +24,19 @@ def counter():
     st.session_state.count = st.session_state.get("count", 0) + st.button("Next", shortcut="0")
     st.html(f'<b class="desk-id">{st.session_state.count}</b>')
 
-counter()
-st.plotly_chart(go.Figure(go.Scatter(x=[1, 2], y=[1, 2], mode="markers")))
+def page():
+    counter()
+    st.plotly_chart(go.Figure(go.Scatter(x=[1, 2], y=[1, 2], mode="markers")))
+
+st.navigation([st.Page(page, url_path=path) for path in ("root", "deep")], position="hidden").run()
 """
 CHART = ".js-plotly-plot .scatterlayer .point"
+# The script has ended, and every chart is drawn: below the fold too.
+PAINTED = """selector => document.querySelector(selector)
+    && document.querySelector("[data-test-script-state=notRunning]")
+    && !document.querySelector("[data-testid=stSkeleton]")
+    && [...document.querySelectorAll("[data-testid=stPlotlyChart]")]
+        .every(chart => chart.querySelector(".main-svg .trace, .main-svg .hm"))"""
 PAGES = dict.fromkeys(
     ["", "models", "probing", "rsa", "dynamics", "sparsity", "outliers"], CHART
 ) | {
@@ -51,13 +55,30 @@ STAMP = """window.addEventListener("keydown", () => {
     if (window.watchFrom) window.watchFrom.time = performance.now(); }, true)"""
 
 
-def paint(page: Page, url: str, selector: str) -> float:
+def studies(folder: Path) -> dict[str, Path]:
+    """Their study files, beside which they lie."""
+    example = folder / "example" / "study.toml"
+    if not example.exists():
+        sufo_core.fetch("synthetic-prostate", example.parent)
+        shutil.copytree(ROOT / "data" / "example", example.with_name("study"))
+    return {
+        "example": example,
+        "60 runs": large_study(folder / "3000", 3000, tasks=4, depths=[12, 3, 3, 3, 3], seeds=3),
+        "30,000": large_study(folder / "30000", 30_000, tasks=2, depths=[3, 3], seeds=1),
+    }
+
+
+def paint(page: Page, url: str, selector: str, repeats: int = 5) -> float:
     def load() -> None:
         page.goto(url)
-        page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
+        page.wait_for_function(PAINTED, arg=selector)
 
-    load()
-    return seconds(load, 5)
+    times = []
+    for _ in range(repeats):
+        page.goto("about:blank")
+        page.wait_for_timeout(200)
+        times.append(seconds(load, 1))
+    return statistics.median(times)
 
 
 def key_press(page: Page) -> float:
@@ -70,62 +91,62 @@ def key_press(page: Page) -> float:
     return statistics.median(times)
 
 
-def pages(page: Page, name: str, study: Path, bare: Server) -> None:
-    bare_paint, bare_key = paint(page, bare.url, CHART), key_press(page)
-    server = Server(study.with_name("app.log"), "sufo_core", "app", study, "--no-browser")
+def time_pages(page: Page, name: str, study: Path, bare: list[Server]) -> None:
+    """On a copy, so that every call starts with no verdict."""
+    stock, tuned = bare
+    copy = shutil.copytree(study, stock.log.with_name(name), ignore=shutil.ignore_patterns("cache"))
+    server = Server(stock.log.with_name("app.log"), "sufo_core", "app", copy, "--no-browser")
     try:
         page.context.clear_cookies()
+        print(f"{name}: a new server's first page {paint(page, server.url, CHART, 1):.2f} s")
         page.goto(f"{server.url}/review")
         give_name(page)
-        report(f"{name}: key to next report, saved", key_press(page), bare_key)
+        ours = key_press(page)
+        for peer, kind in {stock: "stock", tuned: "tuned"}.items():
+            paint(page, peer.url, CHART, 1)
+            report(f"{name}: key to next report, saved; {kind} peer", ours, key_press(page))
         for path, selector in PAGES.items():
-            ours = paint(page, f"{server.url}/{path}", selector)
-            report(f"{name}: {path or 'overview'} painted", ours, bare_paint)
+            first, usual = (paint(page, f"{server.url}/{path}", selector, n) for n in (1, 5))
+            # Streamlit takes longer to connect from any address but the root.
+            peer = paint(page, f"{stock.url}/{path and 'deep'}", CHART)
+            report(f"{name}: {path or 'overview'} painted (first {first:.2f} s)", usual, peer)
     finally:
         server.kill()
 
 
-def commands(name: str, study: Path, study_file: Path) -> None:
-    for arguments in (
-        ["--help"],
-        ["check", study_file],
-        ["show", study, "queue"],
-        ["export", study, "--out", study.with_name("out.csv")],
-        ["export", study, "--out", study.with_name("out.xlsx")],
-        ["report", study, "--out", study.with_name("out.html")],
-        ["run", study_file, "--out", study],
-    ):
-        command = [sys.executable, "-m", "sufo_core", *arguments]
-        took = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-        print(
-            f"{name}: sufo {arguments[0]:8} {Path(arguments[-1]).suffix:6} {took:6.2f} s",
-            flush=True,
-        )
-    print(f"{name}: sufo_core.export {seconds(lambda: sufo_core.export(study)):6.2f} s")
-
-
-def main(scratch: Path) -> None:
-    small = sufo_core.fetch("synthetic-prostate", scratch / "small")
-    shutil.copytree(ROOT / "data" / "example", small.with_name("study"))
-    (scratch / "large").mkdir()
-    large = write_study(scratch / "large", make_rows(30_000), model=make_model(scratch / "model"))
-    edit(large, "epochs = 4", "epochs = 2\nbatch_size = 128")
-    sufo_core.run(large, large.with_name("study"), progress=False)
-
-    (scratch / "bare.py").write_text(BARE_APP)
-    flags = ["--server.address=127.0.0.1", "--server.headless=1", "--browser.gatherUsageStats=0"]
-    bare = Server(scratch / "bare.log", "streamlit", "run", scratch / "bare.py", *flags)
-    try:
-        with sync_playwright() as playwright:
+def pages(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        script = Path(scratch, "bare.py")
+        script.write_text(BARE_APP)
+        flags = "--server.address=127.0.0.1", "--server.headless=1", "--browser.gatherUsageStats=0"
+        bare = [
+            Server(script.with_suffix(".log"), "streamlit", "run", script, *flags, tuning)
+            for tuning in ("--runner.postScriptGC=1", "--runner.postScriptGC=0")
+        ]
+        try:
             page = launch(playwright).new_page()
             page.add_init_script(STAMP)
-            for name, study_file in {"example": small, "30,000 reports": large}.items():
-                commands(name, study_file.with_name("study"), study_file)
-                pages(page, name, study_file.with_name("study"), bare)
-    finally:
-        bare.kill()
+            for name, study_file in studies(folder).items():
+                time_pages(page, name, study_file.with_name("study"), bare)
+        finally:
+            for server in bare:
+                server.kill()
 
 
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+def commands(folder: Path) -> None:
+    for name, study_file in studies(folder).items():
+        study = study_file.with_name("study")
+        for arguments in (
+            ["--help"],
+            ["check", study_file],
+            ["show", study, "queue"],
+            ["export", study, "--out", study.with_name("out.csv")],
+            ["export", study, "--out", study.with_name("out.xlsx")],
+            ["report", study, "--out", study.with_name("out.html")],
+            ["run", study_file, "--out", study],
+        ):
+            command = [sys.executable, "-m", "sufo_core", *arguments]
+            took = seconds(partial(subprocess.run, command, check=True, capture_output=True))
+            kind = Path(arguments[-1]).suffix
+            print(f"{name}: sufo {arguments[0]:8} {kind:6} {took:6.2f} s", flush=True)
+        print(f"{name}: sufo_core.export {seconds(partial(sufo_core.export, study)):6.2f} s")

@@ -15,5 +15,6 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return statistics.median(times)
 
 
-def report(name: str, ours: float, peer: float) -> None:
-    print(f"{name:56} ours {ours:8.3f} s  peer {peer:8.3f} s  {peer / ours:5.2f}x", flush=True)
+def report(name: str, ours: float, peer: float, unit: str = "s") -> None:
+    both = f"ours {ours:8.3f} {unit}  peer {peer:8.3f} {unit}"
+    print(f"{name:56} {both}  {peer / ours:5.2f}x", flush=True)

@@ -1,0 +1,41 @@
+"""Times each step of SUFO beside its best alternative. docs/benchmarks.md has the results."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+
+import pandas as pd
+
+import sufo_core
+from benchmarks import analysis, interface, training
+
+ON_ANY_MACHINE = ["runs", "analyses", "pages", "commands"]
+
+parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("folder", type=Path, help="for the data and studies, which are used again")
+parser.add_argument(
+    "--only", nargs="+", choices=[*ON_ANY_MACHINE, "paper"], default=ON_ANY_MACHINE, help="parts"
+)
+parser.add_argument("--model", default=training.PAPER_MODEL, help="of the part `paper`")
+parser.add_argument(
+    "--peer-epochs", type=int, default=training.PAPER_EPOCHS, help="of `paper`: scale up from these"
+)
+given = parser.parse_args()
+folder = given.folder.resolve()
+
+
+def reports() -> pd.DataFrame:
+    table = folder / "tcga-prad" / "reports.csv"
+    if not table.exists():
+        sufo_core.fetch("tcga-prad", table.parent)
+    return pd.read_csv(table, dtype=str)
+
+
+parts = {
+    "runs": lambda: training.runs(reports()),
+    "paper": lambda: training.paper_size(reports(), given.model, given.peer_epochs),
+    "analyses": analysis.analyses,
+    "pages": lambda: interface.pages(folder),
+    "commands": lambda: interface.commands(folder),
+}
+for name in given.only:
+    parts[name]()
