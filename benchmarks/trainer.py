@@ -38,7 +38,7 @@ class Clock(hf.TrainerCallback):
 
 def main(folder: Path, source, texts, labels, train, device, changes, arguments) -> dict:
     tokenizer = hf.AutoTokenizer.from_pretrained(source)
-    ids = tokenizer(texts)["input_ids"]
+    ids = tokenizer(texts, truncation=True)["input_ids"]
     rows = [{"input_ids": own, "label": label} for own, label in zip(ids, labels, strict=True)]
     collate, clock = hf.DataCollatorWithPadding(tokenizer), Clock()
 

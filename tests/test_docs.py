@@ -2,15 +2,20 @@
 
 import inspect
 import re
+import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import sufo_core
-from sufo_core import arrays
+from sufo_core import arrays, cli
 from sufo_core.catalogue import TABLES
 from sufo_core.corpus import settings
+from tests.support import edit, make_model
 
 ROOT = Path(__file__).parent.parent
 
@@ -28,6 +33,58 @@ def test_the_study_file_shown_is_valid(tmp_path, page):
     shown = sufo_core.fetch("synthetic-prostate", tmp_path)
     shown.write_text(example(page, "toml"), "utf-8")
     assert sufo_core.check(shown).tasks["primary_gleason"].used == 600
+
+
+def commands(page):
+    blocks = re.findall("```sh\n(.*?)```", manual(page), re.DOTALL)
+    lines = "".join(blocks).replace("python3 start.py", "sufo").splitlines()
+    return [shlex.split(line, comments=True) for line in lines]
+
+
+def test_the_readmes_commands_lead_from_a_table_to_an_export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    opened = []
+    monkeypatch.setattr("sufo_core.launch.serve", lambda folder, **_: opened.append(folder))
+    monkeypatch.setattr("sufo_core.launch.user_data_path", lambda *_, **__: tmp_path / "data")
+    shown = sufo_core.fetch("synthetic-prostate", tmp_path)
+    shown.write_text(example("README.md", "toml"), "utf-8")
+    edit(shown, "sentence-transformers/all-MiniLM-L6-v2", make_model(tmp_path / "tiny").as_posix())
+    for _, *arguments in commands("README.md"):
+        if arguments != ["test"]:
+            assert cli.main(arguments) == 0
+    assert all((folder / "manifest.json").exists() for folder in opened)
+    assert Path("studies/first") in opened
+    assert Path("report.html").stat().st_size
+    assert (
+        len(pd.read_excel("outliers.xlsx", engine="calamine"))
+        == len(sufo_core.show("studies/first", "queue"))
+        > 0
+    )
+
+
+@pytest.mark.parametrize("page", sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md")))
+def test_a_pages_commands_and_links_exist(page):
+    for words in commands(page):
+        if words[0] == "sufo":
+            assert cli._parser().parse_args(words[1:]).action
+        elif "-m" in words:
+            module = ROOT.joinpath(*words[words.index("-m") + 1].split("."))
+            assert module.with_suffix(".py").exists() or (module / "__main__.py").exists()
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", manual(page)):
+        linked = (ROOT / page).parent / (target or Path(page).name)
+        assert linked.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in {
+                re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in titles
+            }
+
+
+def test_the_benchmark_command_starts():
+    shown = subprocess.run(
+        [sys.executable, "-m", "benchmarks", "--help"], cwd=ROOT, capture_output=True, text=True
+    )
+    assert "--only" in shown.stdout
 
 
 def test_the_python_example_runs_and_finds_the_bundled_study_up_to_date(tmp_path, monkeypatch):
