@@ -8,14 +8,14 @@ import pandas as pd
 import sufo_core
 from benchmarks import analysis, interface, training
 
-ON_ANY_MACHINE = ["runs", "analyses", "pages", "commands"]
+ON_ANY_MACHINE = ["runs", "disk", "analyses", "pages", "commands"]
 
 parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("folder", type=Path, help="for the data and studies, which are used again")
 parser.add_argument(
     "--only", nargs="+", choices=[*ON_ANY_MACHINE, "paper"], default=ON_ANY_MACHINE, help="parts"
 )
-parser.add_argument("--model", default=training.PAPER_MODEL, help="of the part `paper`")
+parser.add_argument("--model", default=training.PAPER_MODEL, help="of `disk` and `paper`")
 parser.add_argument(
     "--peer-epochs", type=int, default=training.PAPER_EPOCHS, help="of `paper`: scale up from these"
 )
@@ -33,6 +33,7 @@ def reports() -> pd.DataFrame:
 parts = {
     "runs": lambda: training.runs(reports()),
     "paper": lambda: training.paper_size(reports(), given.model, given.peer_epochs),
+    "disk": lambda: training.disk(reports(), given.model),
     "analyses": analysis.analyses,
     "pages": lambda: interface.pages(folder),
     "commands": lambda: interface.commands(folder),

@@ -152,24 +152,43 @@ def runs(table: pd.DataFrame) -> None:
     compare(table.sample(250, random_state=0), seeds=1, **FULL_LENGTH)
 
 
-def paper_size(table: pd.DataFrame, model: str, peer_epochs: int) -> None:
-    """For a GPU. Excerpts of the reports make up the paper's number and length."""
+def excerpts(table: pd.DataFrame) -> pd.DataFrame:
+    """Of the reports, in the paper's number and length."""
     rng, long = np.random.default_rng(0), table[table["text"].str.count(r"\S+") > PAPER_WORDS]
-    excerpts = long.dropna().sample(PAPER_REPORTS, replace=True, random_state=0)
-    excerpts["text"] = [
+    drawn = long.dropna().sample(PAPER_REPORTS, replace=True, random_state=0)
+    texts = [
         " ".join(words[(start := rng.integers(len(words) - PAPER_WORDS)) : start + PAPER_WORDS])
-        for words in excerpts["text"].str.split()
+        for words in drawn["text"].str.split()
     ]
-    excerpts["report_id"] = range(PAPER_REPORTS)
+    return drawn.assign(text=texts, report_id=range(PAPER_REPORTS))
+
+
+def paper_size(table: pd.DataFrame, model: str, peer_epochs: int) -> None:
+    """For a GPU."""
     with tempfile.TemporaryDirectory() as scratch:
-        ours = Contest(Path(scratch), excerpts, model, "auto", epochs=PAPER_EPOCHS, **FULL_LENGTH)
+        ours = Contest(
+            Path(scratch), excerpts(table), model, "auto", epochs=PAPER_EPOCHS, **FULL_LENGTH
+        )
         record = ours.run.record
         print(f"The paper's size: {ours.seconds:.0f} s; the run, {record.status}: {record.seconds}")
         peer = ours.trainer(tuned=True, epochs=peer_epochs)
         untimed = (PAPER_EPOCHS - peer_epochs) * statistics.median(peer["epoch_seconds"][1:])
         report(f"  {peer_epochs} of its epochs timed", ours.seconds, peer["seconds"] + untimed)
         ours.report_share_of_rate(peer["lengths"])
-        size = sum(path.stat().st_size for path in ours.study.folder.rglob("*") if path.is_file())
-        for kind, more in {"whole": peer["optimizer_bytes"], "weights-only": 0}.items():
+
+
+def disk(table: pd.DataFrame, model: str) -> None:
+    """Sizes do not depend on the tokens read, so one short epoch is trained and scaled up."""
+
+    def size(folder: Path) -> int:
+        return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+    with tempfile.TemporaryDirectory() as scratch:
+        short = {"epochs": 1, "max_tokens": 16, "batch_size": 64}
+        ours = Contest(Path(scratch), excerpts(table), model, "auto", **short)
+        peer = ours.trainer(tuned=True)
+        # A run's own folder holds epoch 0 too.
+        whole = size(ours.study.folder) + size(ours.run.folder) * (PAPER_EPOCHS - 1) / 2
+        for kind, more in {"default": peer["optimizer_bytes"], "weights-only": 0}.items():
             theirs = PAPER_EPOCHS * (peer["weights_bytes"] + more)
-            report(f"  disk, beside {kind} checkpoints", size / 1e9, theirs / 1e9, "GB")
+            report(f"Disk, beside {kind} checkpoints", whole / 1e9, theirs / 1e9, "GB")

@@ -153,6 +153,8 @@ def _check(arguments: Namespace) -> None:
 
 
 def _run(arguments: Namespace) -> None:
+    from sufo_core.projects import UP_TO_DATE
+
     options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code")
     folder = sufo_core.run(arguments.study_file, arguments.out, **options)
     summary = sufo_core.show(folder, "summary")
@@ -170,7 +172,7 @@ def _run(arguments: Namespace) -> None:
             f"\n{failed} of {len(statuses)} runs diverged or give one answer only, so their "
             "outliers are not queued. Try another learning_rate, or more epochs."
         )
-    print(f"\nThe study is up to date. Open it with: sufo app {folder}")
+    print(f"\n{UP_TO_DATE}. Open it with: sufo app {folder}")
 
 
 def _show(arguments: Namespace) -> None:

@@ -124,6 +124,7 @@ def test_the_estimate_follows_the_plan_and_the_real_disk(trained, tmp_path, tiny
     assert (expected.runs, sufo_core.check(study_file).estimate.runs) == (2, 20)
     used = sum(path.stat().st_size for path in (trained / "study" / "cache").rglob("*.*"))
     assert expected.megabytes == pytest.approx(used / 1e6, rel=0.5)
+    assert not list((trained / "study" / "cache").rglob("random*"))
 
 
 @pytest.mark.parametrize(

@@ -116,8 +116,8 @@ def _label_warnings(corpus: Corpus, task: str, splits: pd.DataFrame) -> Iterator
             )
         elif label.casefold() in MEANS_MISSING_ELSEWHERE:
             yield f"{label!r} counts as a label. Only an empty cell is unknown; see `exclude`."
-    reports = corpus.reports.loc[labelled.labels.index].assign(label=labelled.recorded)
-    conflicting = reports.index[reports.groupby("copy_of")["label"].transform("nunique") > 1]
+    reports = corpus.reports.loc[labelled.labels.index]
+    conflicting = reports.index[corpus.differs_from_a_copy(labelled.recorded[reports.index])]
     if len(conflicting):
         yield (
             f"{len(conflicting)} reports share a text, or nearly, but not its label: "

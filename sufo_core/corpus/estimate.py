@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from sufo_core.corpus.hub import Shape
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.settings import Training
@@ -14,6 +16,7 @@ CHARACTERS_PER_TOKEN = 4
 TRAINING_COST = 3
 # Operations a second that one core reaches in a whole run. Further cores add less and less.
 CORE_RATE, CORE_RETURNS, MOST_CORES = 8.5e10, 0.8, 16
+AVX512_GAIN = 2
 PASSAGES_FILL = 0.8  # of the budget, in a report that is over it
 SECONDS_BESIDE_TRAINING = 4  # of each run
 
@@ -41,6 +44,8 @@ class Estimate:
 def estimate(corpus: Corpus, shapes: Mapping[str, Shape], training: Training) -> Estimate:
     """For the models of `shapes`, from nothing."""
     rate = CORE_RATE * min(os.cpu_count() or 1, MOST_CORES) ** CORE_RETURNS
+    if "AVX512_ICL" in np.show_config(mode="dicts")["SIMD Extensions"].get("found", ()):
+        rate *= AVX512_GAIN
     tokens = corpus.reports["text"].str.len() / CHARACTERS_PER_TOKEN
     tokens = tokens.where(tokens <= training.max_tokens, PASSAGES_FILL * training.max_tokens)
     runs, seconds, size = 0, 0.0, 0.0
@@ -59,7 +64,7 @@ def estimate(corpus: Corpus, shapes: Mapping[str, Shape], training: Training) ->
                 runs += each
                 # The pretrained model and its random control read the reports once for all runs.
                 seconds += (each * passes + 2) * used * operations / rate
-                size += 4 * (each * weights + (each + 2) * used * shape.layers * shape.width)
+                size += 2 * each * weights + 4 * (each + 1) * used * shape.layers * shape.width
     return Estimate(
         runs, round((seconds + runs * SECONDS_BESIDE_TRAINING) / 60, 1), round(size / 1e6, 1)
     )

@@ -50,6 +50,10 @@ class Corpus:
             reports.index.tolist(), texts_hash(reports["text"]), reports["second"].tolist()
         )
 
+    def differs_from_a_copy(self, labels: pd.Series) -> pd.Series:
+        """By report id, as `labels` is: whether a text that is nearly the same has another."""
+        return labels.groupby(self.reports["copy_of"][labels.index]).transform("nunique") > 1
+
     @property
     def kept(self) -> pd.DataFrame:
         return self.table[list(dict.fromkeys(self.settings.data.keep))].sort_index()

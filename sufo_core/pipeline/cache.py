@@ -13,6 +13,7 @@ from sufo_core.files import PARTIAL, new_file, write_atomically
 from sufo_core.study.format import CACHE
 
 FEATURES, WEIGHTS, RESUME = "features.npy", "weights.safetensors", "resume.npz"
+RANDOM_FEATURES = "random.npy"  # needed only until a task's folds are probed
 
 
 class Cache:

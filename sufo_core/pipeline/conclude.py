@@ -22,7 +22,7 @@ from sufo_core.analysis.sparsity import (
     principal_components,
 )
 from sufo_core.analysis.validation import DivergedError, Snapshot, Validation
-from sufo_core.pipeline.cache import FEATURES, RESUME, Cache
+from sufo_core.pipeline.cache import FEATURES, RANDOM_FEATURES, RESUME, Cache
 from sufo_core.pipeline.capture import Capture, Onlooker
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.pairs import Pools, pair_tables
@@ -148,7 +148,7 @@ def _probing(folder: Path, job: Job, outcome: Outcome) -> pd.DataFrame:
     def untuned() -> pd.DataFrame:
         stages = {PRETRAINED: outcome.capture.pretrained_features}
         if outcome.random_features:
-            stages = {RANDOM: shared.array("random.npy", outcome.random_features)} | stages
+            stages = {RANDOM: shared.array(RANDOM_FEATURES, outcome.random_features)} | stages
         return pd.concat(probe(features, stage) for stage, features in stages.items())
 
     before = shared.table(f"probing-{case.key}.parquet", untuned)

@@ -41,6 +41,6 @@ def gather_evidence(folder: Path, key: str, corpus: Corpus, case: Case, focus: F
         report_id=ids,
         chances=list(chances.astype(np.float32)),
         similar=list(similar.astype(np.int32)),
-        copy=(reports.groupby("copy_of")["label"].transform("nunique") > 1).to_numpy(),
+        copy=corpus.differs_from_a_copy(reports["label"]).to_numpy(),
     )
     write_comparison(folder, key, table)

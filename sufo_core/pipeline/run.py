@@ -6,6 +6,7 @@ from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.errors import SufoError, some
+from sufo_core.pipeline.cache import RANDOM_FEATURES, Cache
 from sufo_core.pipeline.comparisons import compare_models, fit_baselines
 from sufo_core.pipeline.evidence import gather_evidence
 from sufo_core.pipeline.explain import explain
@@ -36,6 +37,8 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
         explain(folder, models, "auto" if options.is_spread else options.device)
         kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
         prune_cache(folder, {key for run in kept for key in (run.key, run.pretrained_key)})
+        for run in kept:
+            Cache(folder, run.pretrained_key).path(RANDOM_FEATURES).unlink(missing_ok=True)
     if failures:
         raise SufoError(
             f"{len(failures)} of {len(missing)} runs failed, and the others are in the study. The "

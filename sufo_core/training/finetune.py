@@ -122,8 +122,11 @@ class FineTuning:
         return self._best_snapshot or self.snapshot()
 
     def save_weights(self, path: Path) -> None:
+        """In half precision: every result is worked out before, and they fill most of a cache."""
+        weights = whole_weights(self.model).items()
+        halved = {name: own.half() if own.is_floating_point() else own for name, own in weights}
         try:
-            save_file(whole_weights(self.model), path)
+            save_file(halved, path)
         except SafetensorError as error:  # which is how it reports a full disk
             raise OSError(f"Cannot write a model's weights: {error}") from None
 
