@@ -1,4 +1,5 @@
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -66,6 +67,35 @@ def test_the_gpus_padded_pass_gives_the_packed_ones_features(tiny_model):
     torch.testing.assert_close(
         *(fast_path.layer_features(model.encoder, batch, packed=packed) for packed in (True, False))
     )
+
+
+def test_the_padded_layer_compiles_whole_and_once(tiny_model, monkeypatch):
+    graphs = []
+    counted = torch.compile(
+        fast_path._through_layer,
+        backend=lambda graph, _: graphs.append(graph) or graph,
+        fullgraph=True,
+        dynamic=True,
+    )
+    monkeypatch.setattr(fast_path, "_compiled", lambda: counted)
+    pretrained, model = classifier(tiny_model)
+    for length in (17, 40):
+        batch = model.batcher.pad(pretrained.tokenize(TEXTS), model.device, length)
+        features = partial(fast_path.layer_features, model.encoder, batch, packed=False)
+        torch.testing.assert_close(features(compiled=True), features())
+    assert len(graphs) == 1
+
+
+def test_rows_that_fill_a_recorded_batch_add_nothing(tmp_path):
+    run, rows = tuning(make_model(tmp_path, hidden_dropout_prob=0.0)), np.array([0, 1, 2])
+    gradients = []
+    for size in (3, 8):
+        run.model.zero_grad()
+        batch = run._steps._batch(rows, len(rows), size)
+        assert len(batch["input_ids"]) == size
+        run._steps._add_gradient(batch)
+        gradients.append(run.model.head.weight.grad)
+    torch.testing.assert_close(*gradients)
 
 
 def test_the_fast_path_has_the_stock_gradients(tiny_model):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -79,23 +80,23 @@ class Steps:
 class RecordedSteps(Steps):
     """Python takes longer to launch a step's kernels than a GPU to run them. A replay does not."""
 
-    # By the batch's length: the graph, what it reads, and its loss. None once memory has run out.
-    recordings: dict[int, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] | None = None
-    _has_room = True
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        # By the batch's length: the graph, what it reads, and its loss.
+        self.recordings: dict[int, tuple[torch.cuda.CUDAGraph, Batch, Tensor]] = {}
+        self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
+        self._has_room = True
 
     def take(self, rows: np.ndarray) -> Tensor:
         if self._has_room:
             try:
                 return self._replay(self._batch(rows, len(rows), self.at_once))
             except torch.OutOfMemoryError:
-                self._has_room, self.recordings = False, None
+                self._has_room, self.recordings = False, {}
         return super().take(rows)
 
     def _replay(self, batch: Batch) -> Tensor:
         length = batch["input_ids"].shape[1]
-        if self.recordings is None:
-            self.recordings = {}
-            self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
         if length not in self.recordings:
             return self._take_and_record(batch)
         graph, inputs, loss = self.recordings[length]
@@ -114,9 +115,8 @@ class RecordedSteps(Steps):
             with torch.cuda.graph(graph, self._pool, self._stream):
                 recorded_loss = self._whole_step(batch)
         except torch.OutOfMemoryError:  # The step itself is taken, and must not be again.
-            self._has_room, self.recordings = False, None
+            self._has_room, self.recordings = False, {}
         else:
-            assert self.recordings is not None
             self.recordings[batch["input_ids"].shape[1]] = graph, batch, recorded_loss
         return loss
 
