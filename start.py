@@ -83,6 +83,8 @@ def main(command: str = "app", *arguments: str) -> None:
         test(*arguments)
         return
     sufo = [str(PROGRAMS / "sufo"), command, *arguments]
+    # Its hints then name a command that works without the environment on the path.
+    os.environ["SUFO_COMMAND"] = f"{Path(sys.executable).stem} {sys.argv[0]}"
     if os.name == "posix":
         os.execv(sufo[0], sufo)
     sys.exit(subprocess.call(sufo))

@@ -172,7 +172,7 @@ def _run(arguments: Namespace) -> None:
             f"\n{failed} of {len(statuses)} runs diverged or give one answer only, so their "
             "outliers are not queued. Try another learning_rate, or more epochs."
         )
-    print(f"\n{UP_TO_DATE}. Open it with: sufo app {folder}")
+    print(f"\n{UP_TO_DATE}. Open it with: {_command('app', folder)}")
 
 
 def _show(arguments: Namespace) -> None:
@@ -221,5 +221,10 @@ def _print_scores(table: Any) -> None:
 
 
 def _say_how_to_train(study_file: Path, folder: Path) -> None:
-    words = ["sufo", "run", str(study_file), "--out", str(folder)]
-    print("Train on it with:", *(f'"{word}"' if " " in word else word for word in words))
+    print(f"Train on it with: {_command('run', study_file, '--out', folder)}")
+
+
+def _command(*words: str | Path) -> str:
+    """As the user would type it."""
+    quoted = (f'"{word}"' if " " in str(word) else str(word) for word in words)
+    return " ".join([os.environ.get("SUFO_COMMAND", "sufo"), *quoted])

@@ -95,3 +95,10 @@ def test_training_without_torch_says_what_to_install(project):
 
 def test_help_does_not_wait_for_pandas(tmp_path):
     assert "export" in without("pandas", "--help", cwd=tmp_path).stdout
+
+
+def test_a_hint_names_the_command_as_it_was_started(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SUFO_COMMAND", "python3 start.py")
+    assert main(["fetch", "synthetic-pairs", "--out", "my data"]) == 0
+    assert 'with: python3 start.py run "my data/study.toml"' in capsys.readouterr().out
