@@ -14,12 +14,6 @@ from tests.support import ARCHITECTURES, COLOURS, FILLER, make_model
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 
 
-@pytest.fixture(autouse=True, params=["0", "1"], ids=["plain", "graphs"])
-def graphs(request, monkeypatch):
-    monkeypatch.setenv(finetune.GRAPHS_VARIABLE, request.param)
-    return request.param == "1"
-
-
 def tuning(folder, device, padding=9, **settings):
     pretrained = Pretrained("tiny", folder)
     labels, shades = np.arange(150) % 3, list(COLOURS.values())
@@ -40,14 +34,14 @@ def losses(run):
 
 
 @pytest.mark.parametrize("compiled", [False, True])
-def test_steps_of_two_lengths_follow_the_cpu(tmp_path, monkeypatch, graphs, compiled):
+def test_steps_of_two_lengths_follow_the_cpu(tmp_path, monkeypatch, compiled):
     monkeypatch.setattr(finetune, "WORTH_COMPILING", 0 if compiled else np.inf)
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
     on_cpu, on_gpu = (tuning(folder, device, padding=56) for device in ("cpu", "cuda"))
-    assert on_gpu.model.compiled == (graphs and compiled)
+    assert on_gpu.model.compiled == compiled
     np.testing.assert_allclose(on_gpu.snapshot().features, on_cpu.snapshot().features, atol=0.01)
     np.testing.assert_allclose(losses(on_gpu), losses(on_cpu), atol=0.03)
-    assert sorted(getattr(on_gpu._steps, "recordings", [])) == [64, 65] * graphs
+    assert sorted(on_gpu._steps.recordings) == [64, 65]
 
 
 def test_each_step_drops_out_anew(tiny_model):

@@ -14,6 +14,8 @@ from sufo_core.pipeline import execute
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
+from sufo_core.training.classifier import Features
+from sufo_core.training.pretrained import Pretrained
 from tests.support import (
     ARCHITECTURES,
     MISLABELLED,
@@ -231,3 +233,25 @@ def test_what_holds_patients_data_is_private_to_its_owner(trained, study, tmp_pa
     ]
     for path in (trained / "study", study.folder, *files):
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), path
+
+
+def test_seeds_and_folds_share_their_tokens_and_untuned_features(tmp_path, tiny_model, monkeypatch):
+    study_file = write_study(tmp_path, make_rows(), model=tiny_model)
+    edit(study_file, "epochs = 4", "epochs = 1\nseeds = [0, 1]\nfolds = 2")
+    calls = []
+
+    def count(kind, name):
+        work = getattr(kind, name)
+
+        def counted(self, rows, *more):
+            calls.append((name, type(self), len(rows)))
+            return work(self, rows, *more)
+
+        monkeypatch.setattr(kind, name, counted)
+
+    count(Pretrained, "tokenize"), count(Features, "extract")
+    monkeypatch.setattr("sufo_core.pipeline.run.explain", lambda *_: None)
+    sufo_core.run(study_file, tmp_path / "study", progress=False)
+    # For each of two tasks; features are the pretrained model's and the control's.
+    assert calls.count(("tokenize", Pretrained, 150)) == 2
+    assert calls.count(("extract", Features, 150)) == 2 * 2

@@ -139,11 +139,18 @@ def test_mixed_precision_points_the_stock_gradients_way(tmp_path, monkeypatch):
         assert (ours - stock).norm() < 0.05 * stock.norm()
 
 
-def test_a_tasks_runs_tokenise_its_texts_once(tiny_model):
-    pretrained = Pretrained("tiny", tiny_model)
-    first = pretrained.tokenize(TEXTS)
-    assert pretrained.tokenize(list(TEXTS)) is first
-    assert len(pretrained.tokenize(TEXTS[:1])) == 1
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("model_type", ARCHITECTURES)
+def test_every_architecture_learns_as_a_wide_model_would(tmp_path, monkeypatch, model_type):
+    monkeypatch.setattr(products, "SMALLEST_WIDTH", 1)
+    monkeypatch.setattr(products, "HAS_AVX512", True)
+    monkeypatch.setattr(products, "has_bfloat16", lambda _: True)
+    run = tuning(make_model(tmp_path, model_type), epochs=3, attention_dropout=True)
+    for _ in range(3):
+        run.train_epoch()
+    assert run.best.validation_macro_f1 == 1
+    tokens = Pretrained("tiny", tmp_path).tokenize(TEXTS)
+    assert all((own > 0).all() for own in token_saliency(run.model.eval(), tokens))
 
 
 @pytest.mark.parametrize("model_type", ["bert", "roberta", "xlnet"])

@@ -16,7 +16,7 @@ from sufo_core.hashing import digest
 from sufo_core.study.format import MAIN
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Texts:
     """For each report, one text or a pair."""
 

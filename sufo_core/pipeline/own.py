@@ -2,18 +2,20 @@
 
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from sufo_core.corpus.settings import Training
 from sufo_core.pipeline.cache import RESUME, WEIGHTS, Cache
 from sufo_core.pipeline.capture import Capture
+from sufo_core.pipeline.cases import Texts
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.pairs import analysed_rows
 from sufo_core.pipeline.progress import Progress
 from sufo_core.pipeline.start import Start
+from sufo_core.training.batches import Tokens
 from sufo_core.training.device import pick_device
 from sufo_core.training.finetune import Examples, FineTuning, epoch_work
 from sufo_core.training.optimizer import top_learning_rate
@@ -22,6 +24,12 @@ from sufo_core.training.pretrained import Pretrained
 
 # A GPU's epoch can be shorter than the writing of its state.
 GPU_SECONDS_BETWEEN_STATES = 120
+
+
+@lru_cache(maxsize=1)
+def _tokens(pretrained: Pretrained, texts: Texts) -> list[Tokens]:
+    """A model's seeds and folds on a task follow each other, and share these."""
+    return pretrained.tokenize(texts.rows)
 
 
 class OwnRun:
@@ -43,7 +51,7 @@ class OwnRun:
 
     def finish(self, folder: Path, progress: Progress) -> Outcome:
         job, case = self._job, self._job.case
-        tokens = self._pretrained.tokenize(case.passages.rows)
+        tokens = _tokens(self._pretrained, case.passages)
         start = Start(folder, job, self._pretrained, tokens, self._device)
         progress.stage("epoch 0")
         capture = Capture(case, start.features(progress.advance))

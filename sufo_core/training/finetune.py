@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -26,10 +25,8 @@ from sufo_core.training.pretrained import Pretrained
 from sufo_core.training.steps import RecordedSteps, Steps
 from sufo_core.training.vocabulary import narrow_vocabulary, whole_weights
 
-# Not the default until it has run on a card: a failed recording would stop every run there.
-GRAPHS_VARIABLE = "SUFO_CUDA_GRAPHS"
-# In tokens trained on × layers × width². Below this, compiling should take longer than it saves.
-WORTH_COMPILING = 8e13
+# In tokens trained on × layers × width². Below this, compiling takes longer than it saves.
+WORTH_COMPILING = 4e14
 
 
 @dataclass(frozen=True)
@@ -76,8 +73,7 @@ class FineTuning:
         if is_score(truth):
             self._mean, self._spread = truth[self._train].mean(), truth[self._train].std()
             truth = ((truth - self._mean) / self._spread).astype(np.float32)
-        is_wanted = os.environ.get(GRAPHS_VARIABLE) == "1"
-        can_record = is_wanted and device == "cuda" and self.model.use_fast_path
+        can_record = device == "cuda" and self.model.use_fast_path
         self.model.compiled = can_record and self._is_worth_compiling()
         self._steps = (RecordedSteps if can_record else Steps)(
             self.model, self._optimizer, examples.tokens, truth, settings.batch_size

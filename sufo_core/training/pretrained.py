@@ -35,7 +35,6 @@ class Encoder:
         self.name, self.config, self.tokenizer = name, config, tokenizer
         self.trusts_code = False
         self._prices: dict[str, int] = {}
-        self._last_tokenized: tuple[Sequence[Text], list[Tokens]] = (), []
         ids = tokenizer("a")["input_ids"]
         if (
             config.is_encoder_decoder
@@ -69,12 +68,8 @@ class Encoder:
         return [self._prices[word] for word in words]
 
     def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:
-        """A task's seeds and folds follow each other, and share the result."""
-        if texts != self._last_tokenized[0]:
-            # The leading space makes a word cost the same wherever it stands.
-            spaced = [tuple(f" {part}" for part in text) for text in texts]
-            self._last_tokenized = list(texts), self.tokenize_as_typed(spaced)
-        return self._last_tokenized[1]
+        # The leading space makes a word cost the same wherever it stands.
+        return self.tokenize_as_typed([tuple(f" {part}" for part in text) for text in texts])
 
     def tokenize_as_typed(
         self, texts: Sequence[Text], max_tokens: int | None = None
