@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ import pytest
 
 import sufo_core
 from sufo_core import arrays, cli
+from sufo_core.access import read_sign_in
 from sufo_core.catalogue import TABLES
 from sufo_core.corpus import settings
 from tests.support import edit, make_model
@@ -33,6 +35,18 @@ def test_the_study_file_shown_is_valid(tmp_path, page):
     shown = sufo_core.fetch("synthetic-prostate", tmp_path)
     shown.write_text(example(page, "toml"), "utf-8")
     assert sufo_core.check(shown).tasks["primary_gleason"].used == 600
+
+
+@pytest.mark.parametrize("page", ["study-file", "similarity", "your-own-model"])
+def test_every_part_of_a_study_file_shown_is_valid(page):
+    for part in re.findall("```toml\n(.*?)```", manual(f"docs/{page}.md"), re.DOTALL):
+        shown = tomllib.loads(example("README.md", "toml")) | tomllib.loads(part)
+        assert settings.Settings.model_validate(shown).tasks
+
+
+def test_the_sign_in_file_shown_is_valid():
+    shown = example("docs/server.md", "toml").replace('"..."', f'"{"0123456789abcdef" * 4}"')
+    assert read_sign_in(tomllib.loads(shown)).origin == "https://sufo.hospital.example"
 
 
 def commands(page):
