@@ -73,7 +73,7 @@ class Steps:
         return loss.detach()
 
     def _update(self) -> None:
-        torch.nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM, foreach=True)
+        torch.nn.utils.clip_grad_norm_(self._model.parameters(), MAX_GRADIENT_NORM)
         self._optimizer.step()
 
 
