@@ -155,15 +155,10 @@ def components(reports: int, width: int) -> None:
     ours = partial(component_probing, our_fit(), last[test], labels[test], head, 3)
     theirs = partial(peer, their_fit())
     np.testing.assert_allclose(ours()["macro_f1"], theirs(), atol=1e-9)
-    name, times = (
-        f"Component probing, {reports} reports, width {width}",
-        [seconds(ours), seconds(theirs)],
-    )
-    report(name, *times)
-    report(
-        "  with the PCA, which sparsity shares",
-        *np.add(times, [seconds(our_fit), seconds(their_fit)]),
-    )
+    scoring = seconds(ours), seconds(theirs)
+    fitting = seconds(our_fit), seconds(their_fit)
+    report(f"Component probing, {reports} reports, width {width}", *scoring)
+    report("  with the PCA, which sparsity shares", *np.add(scoring, fitting))
 
 
 def analyses() -> None:

@@ -153,7 +153,7 @@ def _check(arguments: Namespace) -> None:
 
 
 def _run(arguments: Namespace) -> None:
-    from sufo_core.projects import UP_TO_DATE
+    from sufo_core.study.format import UP_TO_DATE
 
     options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code")
     folder = sufo_core.run(arguments.study_file, arguments.out, **options)

@@ -22,14 +22,13 @@ from sufo_core.corpus.study_file import study_file_text
 from sufo_core.errors import SufoError
 from sufo_core.files import make_private, new_folder, write_atomically
 from sufo_core.review.correction import RESULTS, STUDY_FILE, write_corrected_study
-from sufo_core.study.format import MANIFEST, PROGRESS, Headway
+from sufo_core.study.format import MANIFEST, PROGRESS, UP_TO_DATE, Headway
 from sufo_core.study.reader import Study
 
 LOG, PROCESS, UPLOADS = "run.log", ".process.json", ".uploads"
 HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)?")
 UPLOAD_SECONDS = 24 * 3600
 STOP_SECONDS = 5
-UP_TO_DATE = "The study is up to date"  # how `sufo run` ends
 RUNNING, FINISHED, STOPPED = "running", "finished", "stopped"
 
 

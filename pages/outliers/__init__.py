@@ -1,5 +1,7 @@
 """Outliers: of one run or across models, under the study's rectangles or any others."""
 
+from functools import lru_cache
+
 import streamlit as st
 
 from pages.outliers import across, one_run
@@ -7,7 +9,6 @@ from pages.shared import markup
 from pages.shared.choices import choose, require_runs, slide, switch
 from sufo_core.corpus.settings import Analysis
 from sufo_core.corpus.study_file import changed_analysis
-from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 SCOPES = {"One run": one_run.render, "Across models": across.render}
@@ -35,6 +36,6 @@ def render(study: Study) -> None:
     SCOPES[scope](_exploring(study, analysis), controls)
 
 
-@per_study
+@lru_cache(maxsize=4)  # Each is a whole study, with its charts.
 def _exploring(study: Study, analysis: Analysis) -> Study:
     return study.exploring(analysis)

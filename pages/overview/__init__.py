@@ -53,7 +53,8 @@ def render(study: Study) -> None:
         _review(study, progress)
         markup.heading("Where to go next")
         with st.container(gap=None):
-            for name in sorted(NEXT.keys() & open_pages(study), key=list(NEXT).index):
+            allowed = open_pages(study)
+            for name in (name for name in NEXT if name in allowed):
                 st.page_link(page(name), label=f"**{TITLES[name]}** · {NEXT[name]}")
     if access.is_lead() and (corrected := correction.sheet(study)):
         charts.show_sheet(corrected, "before-after")

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from statistics import mode
 
 import pandas as pd
 
@@ -72,7 +73,7 @@ def assign(
     first = next(iter(shares))
     for group in sorted(members, key=turn):
         if earlier := earlier_parts.get(group):
-            part = max(dict.fromkeys(earlier), key=earlier.count)
+            part = mode(earlier)
         elif first == "train" and not all(held[first, label_of[m]] for m in members[group]):
             part = first
         else:

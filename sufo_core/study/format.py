@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 BEFORE = "before.parquet"  # in a corrected study, the earlier one's test predictions
 PROGRESS = ".progress.json"  # while a run lasts
+UP_TO_DATE = "The study is up to date"  # how `sufo run` ends, which the Studies page looks for
 INPUTS, RUNS, COMPARISONS, CACHE = "inputs", "runs", "comparisons", "cache"
 MAIN = "main"  # the variant that holds all of a task's reports
 RANDOM, PRETRAINED, FINE_TUNED = STAGES = ("random weights", "pretrained", "fine-tuned")

@@ -122,7 +122,7 @@ class FineTuning:
         return self._best_snapshot or self.snapshot()
 
     def save_weights(self, path: Path) -> None:
-        """In half precision: every result is worked out before, and they fill most of a cache."""
+        """In half precision: they fill most of a cache, and only saliency reads them."""
         weights = whole_weights(self.model).items()
         halved = {name: own.half() if own.is_floating_point() else own for name, own in weights}
         try:
