@@ -1,4 +1,4 @@
-"""Times each step of SUFO beside its best alternative. docs/speed.md has the results."""
+"""Times each step of SUFO beside its best alternative, for docs/contributor/speed.md."""
 
 from argparse import ArgumentParser
 from pathlib import Path

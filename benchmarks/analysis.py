@@ -14,14 +14,14 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import report, seconds
-from sufo_core.analysis.decoding import deal_folds
-from sufo_core.analysis.dynamics import project_layers
-from sufo_core.analysis.pair_rsa import Fit, Reweighting, dissimilarities
-from sufo_core.analysis.probing import PENALTIES, fit_probe, probe_layers
-from sufo_core.analysis.representations import POOLS, representations
-from sufo_core.analysis.rsa import layer_similarity
-from sufo_core.analysis.scores import confusion, macro_f1
-from sufo_core.analysis.sparsity import component_probing, principal_components
+from sufo_core.stats.decoding import deal_folds
+from sufo_core.stats.dynamics import project_layers
+from sufo_core.stats.pair_rsa import Fit, Reweighting, dissimilarities
+from sufo_core.stats.probing import PENALTIES, fit_probe, probe_layers
+from sufo_core.stats.representations import POOLS, representations
+from sufo_core.stats.rsa import layer_similarity
+from sufo_core.stats.scores import confusion, macro_f1
+from sufo_core.stats.sparsity import component_probing, principal_components
 
 SOLVERS = ("randomized", "arpack", "covariance_eigh")
 

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from benchmarks.studies import PROSTATE_TASKS, write_study
-from sufo_core.corpus.focus import TOKEN
+from sufo_core.reading.focus import TOKEN
 
 SHARE = 0.05
 ABSTRACTS = 800

@@ -23,7 +23,7 @@ from benchmarks.planting import REPORTED_SEEDS, Planting, out_of_fold, plantings
 from benchmarks.studies import PROSTATE_TASKS, arguments, write_study
 from sufo_core.corpus.datasets import synthetic_prostate
 from sufo_core.corpus.labels import label_indices
-from sufo_core.corpus.passages import model_input
+from sufo_core.reading.passages import model_input
 from sufo_core.study.reader import Study
 
 FOUND, TOP = 0.8, 0.15

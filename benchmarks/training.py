@@ -17,9 +17,9 @@ import pandas as pd
 
 from benchmarks.studies import PROSTATE_TASKS, write_study
 from benchmarks.timing import report, seconds
-from sufo_core.analysis.scores import confusion, macro_f1
 from sufo_core.corpus.labels import label_indices
-from sufo_core.corpus.passages import model_input
+from sufo_core.reading.passages import model_input
+from sufo_core.stats.scores import confusion, macro_f1
 from sufo_core.study.reader import Study
 
 SMALL_MODEL, PAPER_MODEL = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"

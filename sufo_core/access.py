@@ -1,4 +1,4 @@
-"""Who may use a shared dashboard, by the sign-in file. docs/server.md describes that file."""
+"""Who may use a shared dashboard, by the sign-in file of docs/administrator/server.md."""
 
 import time
 import tomllib

@@ -1,4 +1,4 @@
-"""The public functions: the command line's steps, from Python. docs/commands.md has examples."""
+"""The public functions: the command line's steps, from Python."""
 
 import sys
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from typing import Any
 import pandas as pd
 
 from sufo_core.catalogue import TABLES, tables_of
-from sufo_core.corpus.checks import Check, check_corpus
+from sufo_core.config.study_file import changed_analysis
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.corpus.study_file import changed_analysis
+from sufo_core.drafting.checks import Check, check_corpus
 from sufo_core.errors import SufoError, did_you_mean
 from sufo_core.review.export import Contents, export_table
 from sufo_core.review.formats import write_export
@@ -36,7 +36,7 @@ def init(
     minutes: float = 30,
 ) -> Path:
     """Write a study file for a table, and return it. Columns that are not named are guessed."""
-    from sufo_core.corpus.draft import Columns, write_draft
+    from sufo_core.drafting.draft import Columns, write_draft
 
     path = Path(table)
     given = Columns(_several(text), _several(labels), _several(scores), id, group)

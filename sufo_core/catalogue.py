@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from sufo_core.queue import entries as queue
+from sufo_core.queue import evidence
 from sufo_core.review import agreement, before_after, errors, summary
-from sufo_core.study import comparison, evidence, flags, queue, similarity, tables
+from sufo_core.study import comparison, flags, similarity, tables
 from sufo_core.study.reader import Study
 
 TABLES: dict[str, Callable[[Study], pd.DataFrame]] = {

@@ -13,7 +13,8 @@ from sufo_core.access import is_loopback, read_sign_in_file
 from sufo_core.errors import SufoError
 from sufo_core.files import new_folder
 from sufo_core.hashing import digest
-from sufo_core.study.format import CACHE, MANIFEST, read_manifest
+from sufo_core.study.format import CACHE, MANIFEST
+from sufo_core.study.manifest import read_manifest
 
 STUDY_VARIABLE = "SUFO_STUDY"
 STUDIES_VARIABLE = "SUFO_STUDIES"

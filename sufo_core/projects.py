@@ -15,14 +15,15 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from sufo_core.corpus.draft import REMARK
+from sufo_core.config.study_file import study_file_text
 from sufo_core.corpus.readings import SUFFIXES
 from sufo_core.corpus.reports import Corpus, read_corpus
-from sufo_core.corpus.study_file import study_file_text
+from sufo_core.drafting.draft import REMARK
 from sufo_core.errors import SufoError
 from sufo_core.files import make_private, new_folder, write_atomically
 from sufo_core.review.correction import RESULTS, STUDY_FILE, write_corrected_study
-from sufo_core.study.format import MANIFEST, PROGRESS, UP_TO_DATE, Headway
+from sufo_core.study.format import MANIFEST, PROGRESS, UP_TO_DATE
+from sufo_core.study.progress import RunProgress
 from sufo_core.study.reader import Study
 
 LOG, PROCESS, UPLOADS = "run.log", ".process.json", ".uploads"
@@ -61,10 +62,10 @@ class Project:
         last = self._last_line()
         return last.removeprefix("sufo: ") if last.startswith("sufo: ") else ""
 
-    def headway(self) -> Headway:
+    def progress(self) -> RunProgress:
         with suppress(OSError, ValueError):
-            return Headway.model_validate_json((self.results / PROGRESS).read_bytes())
-        return Headway()
+            return RunProgress.model_validate_json((self.results / PROGRESS).read_bytes())
+        return RunProgress()
 
     def start(self) -> None:
         """Or resume. The process outlives the page, and the server too."""

@@ -1,5 +1,7 @@
 import os
 import shutil
+import tarfile
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -63,6 +65,14 @@ def scored(tmp_path_factory, tiny_model):
     models = tiny_model, make_model(folder / "xlnet", "xlnet")
     study_file = write_study(folder, make_pairs(), PAIRS_FILE, model=models)
     return sufo_core.run(study_file, folder / "study", device="cpu", progress=False)
+
+
+@pytest.fixture
+def format_1(tmp_path):
+    """`first`, its corrected successor `second`, and `pairs`, as the released code left them."""
+    with tarfile.open(Path(__file__).parent / "fixtures" / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path / "format-1", filter="data")
+    return tmp_path / "format-1"
 
 
 @pytest.fixture

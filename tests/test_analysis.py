@@ -10,10 +10,10 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 
-from sufo_core.analysis.dynamics import align, onset, separation
-from sufo_core.analysis.projection import fit_plane
-from sufo_core.analysis.rsa import layer_similarity
-from sufo_core.analysis.scores import confusion, early_margin, macro_f1, macro_f1_interval
+from sufo_core.stats.dynamics import align, onset, separation
+from sufo_core.stats.projection import fit_plane
+from sufo_core.stats.rsa import layer_similarity
+from sufo_core.stats.scores import confusion, early_margin, macro_f1, macro_f1_interval
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from sufo_core import SufoError, arrays
-from sufo_core.analysis.probing import PENALTIES, logistic_path
+from sufo_core.stats.probing import PENALTIES, logistic_path
 from tests.support import clusters
 
 

@@ -6,9 +6,9 @@ import pytest
 
 import sufo_core
 from sufo_core import SufoError
+from sufo_core.config.study_file import read_study_file
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.corpus.splits import split_task
-from sufo_core.corpus.study_file import read_study_file
 from tests.support import STUDY_FILE, edit, make_rows, write_study
 
 

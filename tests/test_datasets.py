@@ -10,8 +10,8 @@ import pytest
 
 import sufo_core
 from sufo_core import SufoError
+from sufo_core.config.study_file import read_study_file
 from sufo_core.corpus.datasets import synthetic_prostate, tcga_prad
-from sufo_core.corpus.study_file import read_study_file
 from sufo_core.study.reader import Study
 
 EXAMPLE = Path(__file__).parent.parent / "data" / "example"

@@ -16,10 +16,12 @@ import sufo_core
 from sufo_core import arrays, cli
 from sufo_core.access import read_sign_in
 from sufo_core.catalogue import TABLES
-from sufo_core.corpus import settings
+from sufo_core.config import settings
+from sufo_core.config.section import Section
 from tests.support import edit, make_model
 
 ROOT = Path(__file__).parent.parent
+PAGES = sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob("docs/**/*.md"))
 
 
 def manual(page):
@@ -30,22 +32,24 @@ def example(page, language):
     return re.search(f"```{language}\n(.*?)```", manual(page), re.DOTALL)[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/study-file.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/researcher/study-file.md"])
 def test_the_study_file_shown_is_valid(tmp_path, page):
     shown = sufo_core.fetch("synthetic-prostate", tmp_path)
     shown.write_text(example(page, "toml"), "utf-8")
     assert sufo_core.check(shown).tasks["primary_gleason"].used == 600
 
 
-@pytest.mark.parametrize("page", ["study-file", "similarity", "your-own-model"])
+@pytest.mark.parametrize("page", [page for page in PAGES if "researcher" in page])
 def test_every_part_of_a_study_file_shown_is_valid(page):
-    for part in re.findall("```toml\n(.*?)```", manual(f"docs/{page}.md"), re.DOTALL):
+    for part in re.findall("```toml\n(.*?)```", manual(page), re.DOTALL):
         shown = tomllib.loads(example("README.md", "toml")) | tomllib.loads(part)
         assert settings.Settings.model_validate(shown).tasks
 
 
 def test_the_sign_in_file_shown_is_valid():
-    shown = example("docs/server.md", "toml").replace('"..."', f'"{"0123456789abcdef" * 4}"')
+    shown = example("docs/administrator/server.md", "toml").replace(
+        '"..."', f'"{"0123456789abcdef" * 4}"'
+    )
     assert read_sign_in(tomllib.loads(shown)).origin == "https://sufo.hospital.example"
 
 
@@ -76,10 +80,10 @@ def test_the_readmes_commands_lead_from_a_table_to_an_export(tmp_path, monkeypat
     )
 
 
-@pytest.mark.parametrize("page", sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md")))
+@pytest.mark.parametrize("page", ["README.md", *PAGES])
 def test_a_pages_commands_and_links_exist(page):
     for words in commands(page):
-        if words[0] == "sufo":
+        if words[0] == "sufo" and words[1] != "test":
             assert cli._parser().parse_args(words[1:]).action
         elif "-m" in words:
             module = ROOT.joinpath(*words[words.index("-m") + 1].split("."))
@@ -107,7 +111,7 @@ def test_the_python_example_runs_and_finds_the_bundled_study_up_to_date(tmp_path
     # Loading a model, as any training would, now fails.
     monkeypatch.setattr("sufo_core.pipeline.models.Models.load", None)
     names = {}
-    exec(example("docs/commands.md", "python"), names)
+    exec(example("docs/researcher/commands.md", "python"), names)
     assert len(names["scores"]) == 6 * 5 * 3
     assert len((tmp_path / "outliers.csv").read_text().splitlines()) == len(names["table"]) + 1
 
@@ -122,27 +126,16 @@ def test_the_bundled_pairs_are_up_to_date(tmp_path, monkeypatch):
 
 def test_the_arrays_example_runs_and_every_function_is_documented():
     names = {}
-    exec(example("docs/arrays.md", "python"), names)
+    exec(example("docs/researcher/arrays.md", "python"), names)
     assert names["probes"]["macro_f1"].iloc[-1] > 0.9
     for name, function in vars(arrays).items():
         if inspect.isfunction(function) and function.__module__ == arrays.__name__:
-            assert f"| `{name}(" in manual("docs/arrays.md")
+            assert f"| `{name}(" in manual("docs/researcher/arrays.md")
 
 
 def test_every_setting_and_table_is_documented():
-    sections = [
-        "Data",
-        "Files",
-        "Task",
-        "Imbalance",
-        "Model",
-        "Trained",
-        "Training",
-        "Analysis",
-        "Reviewing",
-        "OwnCategory",
-    ]
-    for key in (key for name in sections for key in getattr(settings, name).model_fields):
-        assert f"`{key}" in manual("docs/study-file.md")
+    whole = "".join(map(manual, PAGES))
+    for key in (key for section in Section.__subclasses__() for key in section.model_fields):
+        assert f"`{key}" in whole or f"`[{key}" in whole
     for table in TABLES:
-        assert f"| `{table}` |" in manual("docs/commands.md") + manual("docs/similarity.md")
+        assert f"| `{table}` |" in whole

@@ -7,7 +7,7 @@ from openpyxl.utils.escape import unescape
 
 import sufo_core
 from sufo_core import SufoError
-from sufo_core.corpus.categories import NO_VALUE
+from sufo_core.config.categories import NO_VALUE
 from sufo_core.review.export import with_unjudged_hidden
 from sufo_core.review.formats import FORMATS
 from sufo_core.review.session import Review

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor
 
-from sufo_core.analysis.summaries import over_seeds
 from sufo_core.charts import layers
-from sufo_core.figures import style
-from sufo_core.figures.curves import band_curves
-from sufo_core.figures.dynamics import cell_figure, grid_figure, shown_epochs
-from sufo_core.figures.outliers import outlier_figure
+from sufo_core.plotting import style
+from sufo_core.plotting.curves import band_curves
+from sufo_core.plotting.dynamics import cell_figure, grid_figure, shown_epochs
+from sufo_core.plotting.outliers import outlier_figure
+from sufo_core.stats.summaries import over_seeds
 from sufo_core.study.reader import Study
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from sufo_core.corpus.settings import Training
+from sufo_core.config.training import Training
 from sufo_core.training import finetune
 from sufo_core.training.classifier import unwatched
 from sufo_core.training.finetune import Examples, FineTuning

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 import sufo_core
 from sufo_core import SufoError, arrays
-from sufo_core.corpus.passages import Budget, choose_passages, model_input
+from sufo_core.config.study_file import read_study_file
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.corpus.study_file import read_study_file
 from sufo_core.corpus.table import read_table
-from sufo_core.figures.report import Marks, marked_pair
+from sufo_core.plotting.report import Marks, marked_pair
+from sufo_core.reading.passages import Budget, choose_passages, model_input
 from sufo_core.study.reader import Study
 from sufo_core.training.pretrained import Pretrained
 from tests.support import FILLER, SECRET, edit, make_rows, write_study

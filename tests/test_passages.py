@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sufo_core.corpus.focus import Focus, find_hits, shared_words
-from sufo_core.corpus.passages import Budget, choose_passages, model_input
-from sufo_core.figures.report import Marks, marked_report
+from sufo_core.plotting.report import Marks, marked_report
+from sufo_core.reading.focus import Focus, find_hits, shared_words
+from sufo_core.reading.passages import Budget, choose_passages, model_input
 
 PADDING = " lorem ipsum dolor" * 30 + " "
 texts = st.lists(

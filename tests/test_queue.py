@@ -8,14 +8,14 @@ import pandas as pd
 import pytest
 
 import sufo_core
-from sufo_core.analysis import ranking
-from sufo_core.analysis.evidence import report_evidence
-from sufo_core.analysis.selector import UNUSED, learn_focus
 from sufo_core.corpus.datasets import synthetic_prostate
+from sufo_core.queue import ranking
+from sufo_core.queue.entries import REASONS
+from sufo_core.queue.signals import report_evidence
+from sufo_core.reading.selector import UNUSED, learn_focus
 from sufo_core.review import context
 from sufo_core.review.session import Review
 from sufo_core.review.store import VerdictStore
-from sufo_core.study.queue import REASONS
 from sufo_core.study.reader import Study
 from tests.support import COLOURS, FILLER, MISLABELLED, edit, make_rows, write_rows, write_study
 from tests.test_docs import ROOT

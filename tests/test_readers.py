@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.cli import main
+from sufo_core.config.study_file import read_study_file
 from sufo_core.corpus import limits
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.corpus.study_file import read_study_file
 from sufo_core.corpus.table import read_table
 from sufo_core.spreadsheet import csv_bytes
 from tests.support import edit, make_pairs, make_rows, write_rows, write_study

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sufo_core.analysis.rectangles import (
+from sufo_core.stats.rectangles import (
     Rectangle,
     kmeans_rectangles,
     label_rectangles,

@@ -15,12 +15,12 @@ from sklearn.linear_model import RidgeCV
 
 import sufo_core
 from sufo_core import SufoError
-from sufo_core.analysis import correlation, decoding, surface
-from sufo_core.analysis.pair_rsa import Reweighting, pair_rsa
-from sufo_core.analysis.representations import REPRESENTATIONS, representations
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.pipeline.pairs import MAX_PAIRS, analysed_rows
 from sufo_core.review.session import Review
+from sufo_core.stats import correlation, decoding, surface
+from sufo_core.stats.pair_rsa import Reweighting, pair_rsa
+from sufo_core.stats.representations import REPRESENTATIONS, representations
 from sufo_core.study.reader import Study
 from tests.support import PAIRS_FILE, SECRET, edit, make_pairs, write_study
 from tests.test_docs import ROOT

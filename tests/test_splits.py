@@ -2,9 +2,9 @@ import pandas as pd
 import pytest
 
 from sufo_core import SufoError
-from sufo_core.corpus.checks import check_corpus
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.corpus.splits import SHARES, split_task
+from sufo_core.drafting.checks import check_corpus
 from tests.support import STUDY_FILE, make_rows, write_study
 
 FOLDS = STUDY_FILE + "folds = 5\n"

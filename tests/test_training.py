@@ -8,10 +8,10 @@ from safetensors.torch import load_file
 from transformers import AutoModel, AutoModelForMaskedLM, get_linear_schedule_with_warmup
 
 from sufo_core import SufoError
-from sufo_core.analysis import validation
-from sufo_core.corpus.focus import Focus
-from sufo_core.corpus.passages import choose_passages, model_input
-from sufo_core.corpus.settings import Training
+from sufo_core.config.training import Training
+from sufo_core.reading.focus import Focus
+from sufo_core.reading.passages import choose_passages, model_input
+from sufo_core.stats import validation
 from sufo_core.training import fast_path, finetune, products, steps
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device

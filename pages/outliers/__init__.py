@@ -7,8 +7,8 @@ import streamlit as st
 from pages.outliers import across, one_run
 from pages.shared import markup
 from pages.shared.choices import choose, require_runs, slide, switch
-from sufo_core.corpus.settings import Analysis
-from sufo_core.corpus.study_file import changed_analysis
+from sufo_core.config.settings import Analysis
+from sufo_core.config.study_file import changed_analysis
 from sufo_core.study.reader import Study
 
 SCOPES = {"One run": one_run.render, "Across models": across.render}

@@ -9,7 +9,7 @@ from streamlit.components.v2.types import ComponentRenderer
 from pages.review import actions, wording
 from pages.shared import access
 from pages.shared.reviewer import COOKIE
-from sufo_core.corpus.categories import WRONG_LABEL
+from sufo_core.config.categories import WRONG_LABEL
 from sufo_core.review.finding import Wanted
 from sufo_core.review.session import MAX_NOTE_CHARACTERS, Review
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from pages.review import actions
 from pages.shared.reports import legend, report_html
-from sufo_core.corpus.categories import NO_VALUE, PRECEDENCE
+from sufo_core.config.categories import NO_VALUE, PRECEDENCE
 from sufo_core.review import context
 from sufo_core.review.finding import SKIPPED, TO_DO, Wanted
 from sufo_core.review.session import Review

@@ -7,9 +7,9 @@ import pandas as pd
 import streamlit as st
 
 from pages.shared.navigation import open_review, open_trace
-from sufo_core.corpus.focus import find_hits, shared_words
-from sufo_core.figures.report import Marks, marked_pair, marked_report
 from sufo_core.hashing import digest
+from sufo_core.plotting.report import Marks, marked_pair, marked_report
+from sufo_core.reading.focus import find_hits, shared_words
 from sufo_core.study.reader import Run, Study
 
 PLACED = {"label": "Label", "predicted": "Predicted", "status": "Status", "split": "Split"}

@@ -6,7 +6,7 @@ from pages.shared import charts, markup
 from pages.shared.choices import choose, choose_tested
 from pages.shared.reports import report_panel
 from sufo_core.charts import similarity
-from sufo_core.corpus.settings import ENSEMBLE
+from sufo_core.config.models import ENSEMBLE
 from sufo_core.study.reader import Study
 
 

@@ -11,7 +11,7 @@ from pages.studies.new import show_form
 from sufo_core.errors import SufoError
 from sufo_core.launch import served_study
 from sufo_core.projects import RUNNING, STOPPED, Project, Studies
-from sufo_core.study.format import read_manifest
+from sufo_core.study.manifest import read_manifest
 from sufo_core.study.reader import Study
 
 REFRESH_SECONDS = 2
@@ -65,10 +65,10 @@ def _show_state(name: str, project: Project, state: str) -> None:
     if state != RUNNING:
         markup.progress(name, state != STOPPED, 1, state.capitalize())
         return
-    headway = project.headway()
-    left = headway.seconds_left
-    detail = headway.doing + (f", about {left / 60:.0f} min left" if left and left > 60 else "")
-    markup.progress(name, round(100 * headway.share), 100, detail)
+    progress = project.progress()
+    left = progress.seconds_left
+    detail = progress.doing + (f", about {left / 60:.0f} min left" if left and left > 60 else "")
+    markup.progress(name, round(100 * progress.share), 100, detail)
 
 
 def _offer_opening(name: str, *, can_open: bool) -> None:

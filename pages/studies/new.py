@@ -10,12 +10,12 @@ import pandas as pd
 import streamlit as st
 
 from pages.shared import markup
-from sufo_core.corpus.checks import Check, check_corpus
-from sufo_core.corpus.draft import Columns, draft_study, guess_columns
-from sufo_core.corpus.hub import DEFAULT_MODEL, KNOWN
+from sufo_core.config.hub import DEFAULT_MODEL, KNOWN
 from sufo_core.corpus.readings import Layout
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.table import read_table, sheet_names
+from sufo_core.drafting.checks import Check, check_corpus
+from sufo_core.drafting.draft import Columns, draft_study, guess_columns
 from sufo_core.errors import SufoError
 from sufo_core.hashing import digest
 from sufo_core.projects import Studies

@@ -1,4 +1,4 @@
-"""SUFO's analyses on plain arrays, with no study. docs/arrays.md has examples.
+"""SUFO's analyses on plain arrays, with no study. docs/researcher/arrays.md has examples.
 
 Labels may be any values; tables give them as text. `splits` says train, validation or test for
 each report. Predictions are (reports,), or (seeds, reports).
@@ -12,15 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from sufo_core.analysis import dynamics as _dynamics
-from sufo_core.analysis import overlap as _overlap
-from sufo_core.analysis import perplexity as _perplexity
-from sufo_core.analysis import scores, sparsity, summaries
-from sufo_core.analysis.baselines import baseline_predictions
-from sufo_core.analysis.probing import LinearHead, probe_layers
-from sufo_core.analysis.projection import fit_plane
-from sufo_core.analysis.rectangles import RECTANGLE_COLUMNS, find_rectangles, place
-from sufo_core.analysis.rsa import layer_similarity
 from sufo_core.arrays.checking import (
     checked_labels,
     checked_numbers,
@@ -29,11 +20,20 @@ from sufo_core.arrays.checking import (
     label_texts,
     require_length,
 )
-from sufo_core.corpus.settings import Analysis
+from sufo_core.config.settings import Analysis
+from sufo_core.config.study_file import changed_analysis
 from sufo_core.corpus.splits import SPLITS
-from sufo_core.corpus.study_file import changed_analysis
 from sufo_core.corpus.subsets import draw_subsets
 from sufo_core.errors import SufoError
+from sufo_core.reading.baselines import baseline_predictions
+from sufo_core.stats import dynamics as _dynamics
+from sufo_core.stats import overlap as _overlap
+from sufo_core.stats import perplexity as _perplexity
+from sufo_core.stats import scores, sparsity, summaries
+from sufo_core.stats.probing import LinearHead, probe_layers
+from sufo_core.stats.projection import fit_plane
+from sufo_core.stats.rectangles import RECTANGLE_COLUMNS, find_rectangles, place
+from sufo_core.stats.rsa import layer_similarity
 
 LAYERS = ("layers", "reports", "width")
 

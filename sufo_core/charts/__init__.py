@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 import plotly.graph_objects as go
 
-from sufo_core.corpus.settings import MAJORITY, TFIDF
-from sufo_core.figures import style
+from sufo_core.config.models import MAJORITY, TFIDF
+from sufo_core.plotting import style
 from sufo_core.study.format import MAIN
 from sufo_core.study.reader import Study
 

@@ -1,7 +1,7 @@
 """A corrected study beside the one that it came from."""
 
 from sufo_core.charts import Sheet
-from sufo_core.corpus.settings import MAJORITY
+from sufo_core.config.models import MAJORITY
 from sufo_core.review.before_after import OLD, before_after
 from sufo_core.study.reader import Study
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.charts import Chart, Sheet
-from sufo_core.figures.dynamics import cell_figure, grid_figure
+from sufo_core.plotting.dynamics import cell_figure, grid_figure
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
 

@@ -1,10 +1,10 @@
 """Charts of probing and RSA, layer by layer. A `part` is one task and variant."""
 
-from sufo_core.analysis.summaries import over_seeds
 from sufo_core.charts import BAND, Chart, Sheet, model_looks, part_title
-from sufo_core.figures import style
-from sufo_core.figures.curves import band_curves
-from sufo_core.figures.panels import panel_figure
+from sufo_core.plotting import style
+from sufo_core.plotting.curves import band_curves
+from sufo_core.plotting.panels import panel_figure
+from sufo_core.stats.summaries import over_seeds
 from sufo_core.study import tables
 from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM, STAGES
 from sufo_core.study.memory import per_study

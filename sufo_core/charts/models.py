@@ -1,12 +1,12 @@
 """Charts that compare models on the test reports. A `part` is one task and variant."""
 
-from sufo_core.analysis.scores import BETTER
-from sufo_core.analysis.summaries import over_seeds
 from sufo_core.charts import BAND, Chart, model_looks, part_title
-from sufo_core.corpus.settings import MAJORITY
-from sufo_core.figures.curves import band_curves
-from sufo_core.figures.panels import panel_figure
-from sufo_core.figures.scores import CATEGORY, bars, cells, differences_figure, scores_figure
+from sufo_core.config.models import MAJORITY
+from sufo_core.plotting.curves import band_curves
+from sufo_core.plotting.panels import panel_figure
+from sufo_core.plotting.scores import CATEGORY, bars, cells, differences_figure, scores_figure
+from sufo_core.stats.scores import BETTER
+from sufo_core.stats.summaries import over_seeds
 from sufo_core.study import comparison, tables
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from sufo_core.analysis.rectangles import overlaps
 from sufo_core.charts import Chart, Sheet, model_looks
-from sufo_core.figures import style
-from sufo_core.figures.outliers import is_thinned, outlier_figure
-from sufo_core.figures.panels import panel_figure
-from sufo_core.figures.scores import CATEGORY, bars, cells
+from sufo_core.plotting import style
+from sufo_core.plotting.outliers import is_thinned, outlier_figure
+from sufo_core.plotting.panels import panel_figure
+from sufo_core.plotting.scores import CATEGORY, bars, cells
 from sufo_core.review import summary
+from sufo_core.stats.rectangles import overlaps
 from sufo_core.study import flags
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from sufo_core.analysis.pair_rsa import ALL_LAYERS, SURFACE_LAYER
-from sufo_core.analysis.representations import REPRESENTATIONS
-from sufo_core.analysis.summaries import over_seeds
 from sufo_core.charts import BAND, Chart, Sheet
 from sufo_core.charts.layers import ALONG, STAGE_LOOKS
-from sufo_core.figures import style
-from sufo_core.figures.curves import band_curves
-from sufo_core.figures.panels import Trace, panel_figure
-from sufo_core.figures.scores import CATEGORY, bars
+from sufo_core.plotting import style
+from sufo_core.plotting.curves import band_curves
+from sufo_core.plotting.panels import Trace, panel_figure
+from sufo_core.plotting.scores import CATEGORY, bars
+from sufo_core.stats.pair_rsa import ALL_LAYERS, SURFACE_LAYER
+from sufo_core.stats.representations import REPRESENTATIONS
+from sufo_core.stats.summaries import over_seeds
 from sufo_core.study import similarity as tables
 from sufo_core.study.format import FINE_TUNED, PRETRAINED
 from sufo_core.study.memory import per_study

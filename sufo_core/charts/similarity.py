@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from sufo_core.analysis.surface import FEATURES, MIN_PAIRS
 from sufo_core.charts import Chart, Sheet, model_looks
-from sufo_core.corpus.settings import ENSEMBLE
-from sufo_core.figures import style
-from sufo_core.figures.panels import panel_figure
-from sufo_core.figures.scores import CATEGORY, cells, scores_figure
+from sufo_core.config.models import ENSEMBLE
+from sufo_core.plotting import style
+from sufo_core.plotting.panels import panel_figure
+from sufo_core.plotting.scores import CATEGORY, cells, scores_figure
 from sufo_core.review.errors import error_counts
+from sufo_core.stats.surface import FEATURES, MIN_PAIRS
 from sufo_core.study import similarity as tables
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study

@@ -1,10 +1,10 @@
 """Charts of sparsity, component probing and perplexity, each of one task and variant."""
 
-from sufo_core.analysis.summaries import over_seeds
 from sufo_core.charts import BAND, Chart, model_looks
-from sufo_core.figures.curves import band_curves
-from sufo_core.figures.panels import panel_figure
-from sufo_core.figures.scores import bars
+from sufo_core.plotting.curves import band_curves
+from sufo_core.plotting.panels import panel_figure
+from sufo_core.plotting.scores import bars
+from sufo_core.stats.summaries import over_seeds
 from sufo_core.study import tables
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from sufo_core.charts import Sheet, part_title, with_spread
-from sufo_core.corpus.settings import BASELINES
+from sufo_core.config.models import BASELINES
 from sufo_core.study import comparison
 from sufo_core.study.comparison import BEHIND, BEST
 from sufo_core.study.memory import per_study

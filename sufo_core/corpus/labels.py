@@ -10,8 +10,8 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
+from sufo_core.config.tasks import Task
 from sufo_core.corpus.limits import MAX_LABELS
-from sufo_core.corpus.settings import Task
 from sufo_core.errors import SufoError, some
 
 MIN_REPORTS_PER_LABEL = 3

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from sufo_core.config.models import Trained
+from sufo_core.config.study_file import locate
 from sufo_core.corpus.labels import label_key
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.settings import Trained
-from sufo_core.corpus.study_file import locate
 from sufo_core.errors import SufoError
 
 

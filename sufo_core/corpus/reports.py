@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sufo_core.config.data import Data
+from sufo_core.config.settings import Settings
+from sufo_core.config.study_file import locate, read_study_file
 from sufo_core.corpus.copies import near_copies
 from sufo_core.corpus.labels import TaskLabels, read_labels
 from sufo_core.corpus.limits import MAX_REPORT_CHARACTERS, MAX_ROWS
 from sufo_core.corpus.readings import Layout
-from sufo_core.corpus.settings import Data, Settings
-from sufo_core.corpus.study_file import locate, read_study_file
 from sufo_core.corpus.table import read_table
 from sufo_core.corpus.texts import read_folder
 from sufo_core.errors import SufoError, some

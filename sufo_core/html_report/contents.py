@@ -20,7 +20,7 @@ from sufo_core.charts import (
     team,
     verdict,
 )
-from sufo_core.corpus.settings import ENSEMBLE
+from sufo_core.config.models import ENSEMBLE
 from sufo_core.study import comparison
 from sufo_core.study import similarity as pairs
 from sufo_core.study.format import FINE_TUNED, HELD_OUT, MAIN

@@ -5,15 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.dynamics import align, project_layers, separation_and_onset
-from sufo_core.analysis.validation import (
-    DivergedError,
-    Snapshot,
-    Validation,
-    cross_entropy,
-    validate,
-)
 from sufo_core.pipeline.cases import Case
+from sufo_core.stats.dynamics import align, project_layers, separation_and_onset
+from sufo_core.stats.validation import DivergedError, Snapshot, Validation, cross_entropy, validate
 from sufo_core.study.format import VIEWS
 
 

@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sufo_core.corpus.focus import Span
 from sufo_core.corpus.labels import label_indices
-from sufo_core.corpus.passages import model_input
 from sufo_core.corpus.reports import Corpus, report_parts
 from sufo_core.corpus.subsets import task_subsets
 from sufo_core.hashing import digest
+from sufo_core.reading.focus import Span
+from sufo_core.reading.passages import model_input
 from sufo_core.study.format import MAIN
 
 

@@ -5,29 +5,15 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.rsa import layer_similarity
-from sufo_core.corpus.settings import TFIDF
 from sufo_core.hashing import digest
 from sufo_core.pipeline.cache import FEATURES, Cache
-from sufo_core.pipeline.cases import Case
-from sufo_core.study.format import (
-    FINE_TUNED,
-    PRETRAINED,
-    BaselineId,
-    Manifest,
-    PairId,
-    RunId,
-    comparison_path,
-)
+from sufo_core.stats.rsa import layer_similarity
+from sufo_core.study.format import FINE_TUNED, PRETRAINED, comparison_path
+from sufo_core.study.manifest import Manifest, PairId
+from sufo_core.study.run import RunId
 from sufo_core.study.writer import write_comparison
-
-
-def baseline_id(case: Case) -> BaselineId:
-    key = digest("baselines", case.key, case.passages.key)
-    return BaselineId(task=case.task, fold=case.fold, variant=case.variant, key=key)
 
 
 def pair_ids(runs: Sequence[RunId]) -> list[PairId]:
@@ -41,23 +27,6 @@ def pair_ids(runs: Sequence[RunId]) -> list[PairId]:
         for mine, theirs in combinations(by_model.values(), 2)
         for one, other in zip(mine, theirs, strict=False)
     ]
-
-
-def fit_baselines(folder: Path, cases: Sequence[Case]) -> None:
-    for case in cases:
-        key = baseline_id(case).key
-        if comparison_path(folder, key).exists():
-            continue
-        from sufo_core.analysis import baselines, surface  # Slow to import.
-
-        texts, names = case.passages.rows, np.array(case.label_names)
-        if case.is_scored:
-            found = surface.surface_features(case.whole.rows, case.splits == "train")
-            found[TFIDF] = baselines.baseline_scores(texts, case.truth, case.splits)
-        else:
-            found = baselines.baseline_predictions(texts, case.labels, case.splits, len(names))
-            found = pd.DataFrame({name: names[found[name]] for name in found.columns})
-        write_comparison(folder, key, case.reports.join(found)[case.splits == "test"])
 
 
 def compare_models(folder: Path, manifest: Manifest) -> None:

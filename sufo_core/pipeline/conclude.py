@@ -11,22 +11,23 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.probing import fit_probe, probe_layers
-from sufo_core.analysis.projection import fit_plane
-from sufo_core.analysis.rsa import layer_similarity
-from sufo_core.analysis.scores import early_margin
-from sufo_core.analysis.sparsity import (
+from sufo_core.pipeline.cache import FEATURES, RANDOM_FEATURES, RESUME, Cache
+from sufo_core.pipeline.capture import Capture, Onlooker
+from sufo_core.pipeline.jobs import Job
+from sufo_core.pipeline.pairs import Pools, pair_tables
+from sufo_core.stats.probing import fit_probe, probe_layers
+from sufo_core.stats.projection import fit_plane
+from sufo_core.stats.rsa import layer_similarity
+from sufo_core.stats.scores import early_margin
+from sufo_core.stats.sparsity import (
     Head,
     component_probing,
     explained_variance,
     principal_components,
 )
-from sufo_core.analysis.validation import DivergedError, Snapshot, Validation
-from sufo_core.pipeline.cache import FEATURES, RANDOM_FEATURES, RESUME, Cache
-from sufo_core.pipeline.capture import Capture, Onlooker
-from sufo_core.pipeline.jobs import Job
-from sufo_core.pipeline.pairs import Pools, pair_tables
-from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM, PerplexityResult, RunRecord
+from sufo_core.stats.validation import DivergedError, Snapshot, Validation
+from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM
+from sufo_core.study.run import PerplexityResult, RunRecord
 from sufo_core.study.writer import write_run
 
 PACKAGES = ("sufo", "torch", "transformers", "numpy", "scipy", "scikit-learn")

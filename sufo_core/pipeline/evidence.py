@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sufo_core.corpus.focus import Focus
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import assign
 from sufo_core.hashing import digest
 from sufo_core.pipeline.cases import Case
+from sufo_core.reading.focus import Focus
 from sufo_core.study.format import comparison_path
 from sufo_core.study.writer import write_comparison
 
@@ -22,7 +22,7 @@ def evidence_key(corpus: Corpus, case: Case, focus: Focus) -> str:
 def gather_evidence(folder: Path, key: str, corpus: Corpus, case: Case, focus: Focus) -> None:
     if comparison_path(folder, key).exists():
         return
-    from sufo_core.analysis import evidence  # Slow to import.
+    from sufo_core.queue import signals as evidence
 
     ids, labels = case.reports["report_id"], case.labels
     reports = corpus.reports.loc[ids].assign(label=labels)

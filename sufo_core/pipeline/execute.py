@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
-from sufo_core.corpus.settings import Training
+from sufo_core.config.training import Training
 from sufo_core.errors import SufoError
 from sufo_core.pipeline.cache import Cache
 from sufo_core.pipeline.conclude import Outcome, conclude

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sufo_core.corpus.focus import Span
-from sufo_core.corpus.passages import GAP, model_input
 from sufo_core.pipeline.cache import WEIGHTS, Cache
 from sufo_core.pipeline.models import Models, has_torch
+from sufo_core.queue.entries import task_queue
+from sufo_core.reading.focus import Span
+from sufo_core.reading.passages import GAP, model_input
 from sufo_core.study.format import comparison_path
-from sufo_core.study.queue import task_queue
 from sufo_core.study.reader import Run, Study
 from sufo_core.study.writer import write_comparison
 

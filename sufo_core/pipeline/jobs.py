@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sufo_core.config.models import Trained
 from sufo_core.corpus.outside import find_checkpoints, outside_paths
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.settings import Trained
 from sufo_core.hashing import digest, file_hash
 from sufo_core.pipeline.cases import Case
 from sufo_core.pipeline.models import Models, folder_identity
-from sufo_core.study.format import MAIN, RunId
+from sufo_core.study.format import MAIN
+from sufo_core.study.run import RunId
 
 # These reach a run through its seed, splits and texts, which its key holds already.
 INDIRECT_SETTINGS = {"recipe", "seeds", "folds", "max_tokens", "read"}

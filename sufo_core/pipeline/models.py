@@ -5,11 +5,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sufo_core.corpus.passages import Budget
+from sufo_core.config.study_file import model_folder
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.study_file import model_folder
 from sufo_core.errors import SufoError
 from sufo_core.hashing import digest, file_hash
+from sufo_core.reading.passages import Budget
 
 if TYPE_CHECKING:
     from sufo_core.training.pretrained import Pretrained

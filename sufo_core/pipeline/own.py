@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from sufo_core.corpus.settings import Training
+from sufo_core.config.training import Training
 from sufo_core.pipeline.cache import RESUME, WEIGHTS, Cache
 from sufo_core.pipeline.capture import Capture
 from sufo_core.pipeline.cases import Texts

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.decoding import decode_layers
-from sufo_core.analysis.pair_rsa import COLUMNS, pair_rsa
-from sufo_core.analysis.surface import surface_features
 from sufo_core.pipeline.cache import Cache
 from sufo_core.pipeline.cases import Case
+from sufo_core.stats.decoding import decode_layers
+from sufo_core.stats.pair_rsa import COLUMNS, pair_rsa
+from sufo_core.stats.surface import surface_features
 from sufo_core.study.format import FINE_TUNED, PRETRAINED
 
 # Dissimilarity matrices grow with the square of this.

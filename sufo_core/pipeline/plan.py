@@ -10,14 +10,18 @@ import pandas as pd
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import split_task
 from sufo_core.hashing import digest
+from sufo_core.pipeline.baselines import baseline_id
 from sufo_core.pipeline.cases import Case, task_cases
-from sufo_core.pipeline.comparisons import baseline_id, pair_ids
+from sufo_core.pipeline.comparisons import pair_ids
 from sufo_core.pipeline.evidence import evidence_key
 from sufo_core.pipeline.jobs import Job, variant_jobs
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.reading import task_reading
-from sufo_core.study.format import MAIN, Manifest, Recording, RunId, TaskRecord
+from sufo_core.study.format import MAIN
+from sufo_core.study.manifest import Manifest, Recording
 from sufo_core.study.reader import Study
+from sufo_core.study.run import RunId
+from sufo_core.study.task import TaskRecord
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Any
 from tqdm import tqdm
 
 from sufo_core.files import write_atomically
-from sufo_core.study.format import PROGRESS, Headway
+from sufo_core.study.format import PROGRESS
+from sufo_core.study.progress import RunProgress
 
 BAR = "{desc} {percentage:3.0f}%|{bar:20}| {elapsed} gone, about {remaining} left"
 SECONDS_BETWEEN_NOTES = 1
@@ -68,11 +69,11 @@ class Progress:
     def _leave_note(self) -> None:
         self._noted, share = time.monotonic(), self._study.n / self._study.total
         left = (self._noted - self._started) * (1 - share) / share if share else None
-        headway = Headway(share=share, doing=self._stage or self._title, seconds_left=left)
+        note = RunProgress(share=share, doing=self._stage or self._title, seconds_left=left)
         if self._note:
             # Windows refuses to replace a file that the dashboard is reading.
             with suppress(PermissionError):
-                write_atomically(self._note, headway.model_dump_json().encode())
+                write_atomically(self._note, note.model_dump_json().encode())
 
     def _bar(self, total: float, title: str, *, shown: bool, leave: bool = True) -> Any:
         return tqdm(

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sufo_core.corpus.focus import Focus, Span
 from sufo_core.corpus.labels import label_indices
-from sufo_core.corpus.passages import choose_passages
 from sufo_core.corpus.reports import Corpus
 from sufo_core.hashing import digest
 from sufo_core.pipeline.models import Models
+from sufo_core.reading.focus import Focus, Span
+from sufo_core.reading.passages import choose_passages
 from sufo_core.study.reader import Study
 
 SELECTOR_PARTS = 5
@@ -53,7 +53,7 @@ def task_reading(
     budgets = models.budgets()
     focus, learned = {0: Focus(tuple(terms))}, []
     if learns:
-        from sufo_core.analysis.selector import learn_focus  # Slow to import.
+        from sufo_core.reading.selector import learn_focus
 
         indices = label_indices(labels, corpus.tasks[task].names)
         hints, max_tokens = _hints(corpus, task), training.max_tokens

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from sufo_core.analysis.sparsity import Head
-from sufo_core.analysis.validation import DivergedError
+from sufo_core.config.models import BASELINES, Model
 from sufo_core.corpus.outside import require_given_splits
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.settings import BASELINES, Model
 from sufo_core.corpus.splits import split_task
 from sufo_core.errors import SufoError, did_you_mean
 from sufo_core.hashing import digest
@@ -20,7 +18,10 @@ from sufo_core.pipeline.conclude import Outcome, conclude
 from sufo_core.pipeline.jobs import Job, run_id
 from sufo_core.pipeline.plan import reports_key
 from sufo_core.pipeline.run import add_recording, require_plannable
-from sufo_core.study.format import MAIN, Recording
+from sufo_core.stats.sparsity import Head
+from sufo_core.stats.validation import DivergedError
+from sufo_core.study.format import MAIN
+from sufo_core.study.manifest import Recording
 from sufo_core.study.writer import claim, prepare
 from sufo_core.training.outside import OutsideClassifier, label_order
 from sufo_core.training.pretrained import Encoder

@@ -6,15 +6,17 @@ from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.errors import SufoError, some
+from sufo_core.pipeline.baselines import fit_baselines
 from sufo_core.pipeline.cache import RANDOM_FEATURES, Cache
-from sufo_core.pipeline.comparisons import compare_models, fit_baselines
+from sufo_core.pipeline.comparisons import compare_models
 from sufo_core.pipeline.evidence import gather_evidence
 from sufo_core.pipeline.explain import explain
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import Plan, make_plan
-from sufo_core.study.format import MANIFEST, RUNS, Recording, read_manifest
+from sufo_core.study.format import MANIFEST, RUNS
+from sufo_core.study.manifest import Recording, read_manifest
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim, prune_cache, write_inputs
 

@@ -7,14 +7,14 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.probing import fit_probe
-from sufo_core.analysis.validation import Snapshot
 from sufo_core.corpus.outside import output_order
 from sufo_core.errors import SufoError, did_you_mean, some
 from sufo_core.pipeline.capture import Capture, Onlooker
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import OutsideJob
 from sufo_core.pipeline.progress import Progress
+from sufo_core.stats.probing import fit_probe
+from sufo_core.stats.validation import Snapshot
 
 ARRAYS = ("report_ids", "features", "logits", "epochs")
 

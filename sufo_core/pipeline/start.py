@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from sufo_core.analysis.perplexity import perplexity, sample_texts
 from sufo_core.pipeline.cache import FEATURES, Cache
 from sufo_core.pipeline.jobs import Job
-from sufo_core.study.format import PerplexityResult
+from sufo_core.stats.perplexity import perplexity, sample_texts
+from sufo_core.study.run import PerplexityResult
 from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Advance, Features
 from sufo_core.training.masked import masked_log_probabilities

@@ -6,11 +6,11 @@ from itertools import combinations
 
 import pandas as pd
 
-from sufo_core.analysis import raters
-from sufo_core.corpus.categories import CANNOT_JUDGE
+from sufo_core.config.categories import CANNOT_JUDGE
 from sufo_core.review.event import Event
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import decide, in_force, standing_by_report
+from sufo_core.stats import raters
 from sufo_core.study.reader import Study
 
 QUESTIONS: dict[str, Callable[[Event], str]] = {

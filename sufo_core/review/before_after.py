@@ -5,9 +5,9 @@ from dataclasses import asdict, fields
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.scores import Difference, confusion, macro_f1, paired_difference
 from sufo_core.corpus.labels import label_key
 from sufo_core.review.summary import study_finals
+from sufo_core.stats.scores import Difference, confusion, macro_f1, paired_difference
 from sufo_core.study.format import BEFORE
 from sufo_core.study.pooled import Tested, contests
 from sufo_core.study.reader import Study

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from sufo_core.corpus.passages import model_input
-from sufo_core.review.queue import reading_list
+from sufo_core.reading.passages import model_input
+from sufo_core.review.reading_list import reading_list
 from sufo_core.review.session import Review
 
 RECENT = 20

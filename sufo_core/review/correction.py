@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from sufo_core.corpus.categories import NO_VALUE
+from sufo_core.config.categories import NO_VALUE
+from sufo_core.config.settings import Settings
+from sufo_core.config.study_file import checked_settings, locate, model_folder, study_file_text
 from sufo_core.corpus.readings import column_key
 from sufo_core.corpus.reports import Corpus, report_parts
-from sufo_core.corpus.settings import Settings
-from sufo_core.corpus.study_file import checked_settings, locate, model_folder, study_file_text
 from sufo_core.errors import SufoError
 from sufo_core.files import new_folder
 from sufo_core.review.before_after import kept_predictions

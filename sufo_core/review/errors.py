@@ -4,9 +4,9 @@ from collections import Counter
 
 import pandas as pd
 
-from sufo_core.corpus.categories import OVER, UNDER
+from sufo_core.config.categories import OVER, UNDER
+from sufo_core.queue.entries import task_queue
 from sufo_core.review.summary import study_finals
-from sufo_core.study.queue import task_queue
 from sufo_core.study.reader import Study
 
 

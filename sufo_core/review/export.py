@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.errors import SufoError
+from sufo_core.queue.entries import COLUMNS
 from sufo_core.review import summary
-from sufo_core.review.queue import reading_list
+from sufo_core.review.reading_list import reading_list
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.summary import KEY
 from sufo_core.review.verdicts import in_force, is_current, standing
-from sufo_core.study.queue import COLUMNS
 from sufo_core.study.reader import Study
 
 COUNTS = ["rank", "flagged_runs"]

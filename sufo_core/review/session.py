@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from sufo_core.corpus.categories import NO_VALUE, WRONG_LABEL, Category
+from sufo_core.config.categories import NO_VALUE, WRONG_LABEL, Category
 from sufo_core.errors import SufoError
 from sufo_core.review.event import Event, Kind, Listing
-from sufo_core.review.queue import CONTROL, reading_list
+from sufo_core.review.reading_list import CONTROL, reading_list
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import finals, in_force, is_current, slot, standing
 from sufo_core.study.reader import Study

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from sufo_core.corpus.categories import COUNT_COLUMNS, ERRORS, NO_VALUE
+from sufo_core.config.categories import COUNT_COLUMNS, ERRORS, NO_VALUE
 from sufo_core.review.event import Event
-from sufo_core.review.queue import reading_list
+from sufo_core.review.reading_list import reading_list
 from sufo_core.review.session import Review
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import (

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sufo_core.corpus.categories import CANNOT_JUDGE, CLEAR, NO_VALUE
+from sufo_core.config.categories import CANNOT_JUDGE, CLEAR, NO_VALUE
 from sufo_core.review.event import Event
 from sufo_core.study.reader import Study
 
@@ -65,7 +65,7 @@ def is_current(study: Study, event: Event) -> bool:
 
 
 def finals(study: Study, events: Sequence[Event]) -> dict[tuple[str, str], Final]:
-    """By task and report id. docs/team.md gives the rule."""
+    """By task and report id. docs/researcher/team.md gives the rule."""
     found = {}
     for key, decisions in standing_by_report(events).items():
         current = [event for event in decisions if is_current(study, event)]

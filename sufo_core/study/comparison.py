@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis import summaries
-from sufo_core.analysis.scores import BETTER, NOISE, Difference, paired_difference
+from sufo_core.stats import summaries
+from sufo_core.stats.scores import BETTER, NOISE, Difference, paired_difference
 from sufo_core.study.format import MAIN
 from sufo_core.study.memory import per_study
 from sufo_core.study.pooled import Tested, contests

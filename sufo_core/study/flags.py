@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from sufo_core.analysis import overlap as overlaps
+from sufo_core.stats import overlap as overlaps
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.study.tables import joined

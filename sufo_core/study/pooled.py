@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.scores import commonest, confusion, macro_f1
+from sufo_core.config.models import BASELINES
 from sufo_core.corpus.labels import label_indices
-from sufo_core.corpus.settings import BASELINES
+from sufo_core.stats.scores import commonest, confusion, macro_f1
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 

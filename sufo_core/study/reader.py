@@ -10,21 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.rectangles import Rectangle, find_rectangles, place
-from sufo_core.corpus.focus import Focus, Span
-from sufo_core.corpus.settings import Analysis, Model
+from sufo_core.config.models import Model
+from sufo_core.config.settings import Analysis
 from sufo_core.hashing import digest
-from sufo_core.study.format import (
-    INPUTS,
-    MAIN,
-    RUNS,
-    VIEWS,
-    RunId,
-    RunRecord,
-    comparison_path,
-    read_manifest,
-)
+from sufo_core.reading.focus import Focus, Span
+from sufo_core.stats.rectangles import Rectangle, find_rectangles, place
+from sufo_core.study.format import INPUTS, MAIN, RUNS, VIEWS, comparison_path
+from sufo_core.study.manifest import read_manifest
 from sufo_core.study.memory import per_study
+from sufo_core.study.run import RunId, RunRecord
 
 
 @dataclass(frozen=True)

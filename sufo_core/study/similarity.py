@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis import correlation, pair_rsa, surface
-from sufo_core.analysis import decoding as decoded
-from sufo_core.corpus.categories import OVER, UNDER
-from sufo_core.corpus.settings import ENSEMBLE, TFIDF
+from sufo_core.config.categories import OVER, UNDER
+from sufo_core.config.models import ENSEMBLE, TFIDF
+from sufo_core.stats import correlation, pair_rsa, surface
+from sufo_core.stats import decoding as decoded
 from sufo_core.study.format import FINE_TUNED
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study

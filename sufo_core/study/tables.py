@@ -6,15 +6,15 @@ from dataclasses import asdict, fields
 import numpy as np
 import pandas as pd
 
-from sufo_core.analysis.correlation import pearson
-from sufo_core.analysis.perplexity import Perplexity
-from sufo_core.analysis.rectangles import RECTANGLE_COLUMNS
-from sufo_core.analysis.rsa import MEASURES
-from sufo_core.analysis.scores import accuracy, confusion, macro_f1
-from sufo_core.analysis.validation import Validation
 from sufo_core.corpus.labels import label_indices
 from sufo_core.corpus.splits import SPLITS
 from sufo_core.errors import SufoError
+from sufo_core.stats.correlation import pearson
+from sufo_core.stats.perplexity import Perplexity
+from sufo_core.stats.rectangles import RECTANGLE_COLUMNS
+from sufo_core.stats.rsa import MEASURES
+from sufo_core.stats.scores import accuracy, confusion, macro_f1
+from sufo_core.stats.validation import Validation
 from sufo_core.study.format import RUN_COLUMNS, view_of
 from sufo_core.study.reader import Run, Study
 

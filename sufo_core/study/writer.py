@@ -18,11 +18,10 @@ from sufo_core.study.format import (
     MANIFEST,
     PROGRESS,
     RUNS,
-    Manifest,
-    RunRecord,
     comparison_path,
-    read_manifest,
 )
+from sufo_core.study.manifest import Manifest, read_manifest
+from sufo_core.study.run import RunRecord
 
 RUN_LOCK = ".run.lock"
 

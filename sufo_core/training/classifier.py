@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sufo_core.analysis.probing import LinearHead
+from sufo_core.stats.probing import LinearHead
 from sufo_core.training import fast_path
 from sufo_core.training.batches import Batcher, Tokens, longest, padded_length, passes, send
 

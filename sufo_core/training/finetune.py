@@ -14,9 +14,9 @@ from safetensors import SafetensorError
 from safetensors.torch import save_file
 from torch import Tensor
 
-from sufo_core.analysis.validation import DivergedError, Snapshot, Validation, is_score, validate
-from sufo_core.corpus.estimate import TRAINING_COST
-from sufo_core.corpus.settings import Training
+from sufo_core.config.training import Training
+from sufo_core.drafting.estimate import TRAINING_COST
+from sufo_core.stats.validation import DivergedError, Snapshot, Validation, is_score, validate
 from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Advance, Classifier
 from sufo_core.training.dropout import use_thrifty_dropout

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from sufo_core.corpus.settings import Training
+from sufo_core.config.training import Training
 
 # Wider encoders need smaller steps: 1e-4 at width 384, 5e-5 at 768.
 LEARNING_RATE_TIMES_WIDTH = 0.0384

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 from transformers import AutoModelForSequenceClassification
 
-from sufo_core.analysis.sparsity import Head
-from sufo_core.analysis.validation import Snapshot
 from sufo_core.corpus.outside import output_order
 from sufo_core.errors import SufoError
+from sufo_core.stats.sparsity import Head
+from sufo_core.stats.validation import Snapshot
 from sufo_core.training.batches import Batcher, Tokens, passes
 from sufo_core.training.classifier import Advance, unwatched
 from sufo_core.training.pretrained import Encoder, Pretrained

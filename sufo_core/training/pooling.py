@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from sufo_core.analysis.representations import POOLS
+from sufo_core.stats.representations import POOLS
 from sufo_core.training.batches import Tokens, passes
 from sufo_core.training.classifier import Features
 

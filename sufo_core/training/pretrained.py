@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.utils.hub import cached_file, extract_commit_hash
 
-from sufo_core.corpus.estimate import CHARACTERS_PER_TOKEN
-from sufo_core.corpus.hub import name_advice
-from sufo_core.corpus.passages import Budget
+from sufo_core.config.hub import name_advice
+from sufo_core.drafting.estimate import CHARACTERS_PER_TOKEN
 from sufo_core.errors import SufoError, some
+from sufo_core.reading.passages import Budget
 from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Features
 from sufo_core.training.optimizer import layer_stack

@@ -43,7 +43,9 @@ class Server:
         self.url = f"http://127.0.0.1:{self.port}"
         self.log, self._command = log, [*wrapper, str(python), "-m", *map(str, command)]
         self._environment = os.environ | {
-            "PYTHONPATH": str(Path(__file__).parent / "site"),
+            "PYTHONPATH": os.pathsep.join(
+                filter(None, [str(Path(__file__).parent / "site"), os.environ.get("PYTHONPATH")])
+            ),
             "XDG_DATA_HOME": str(log.parent),
             "STREAMLIT_SERVER_PORT": str(self.port),
             **environment,

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import sufo_core
 from sufo_core import SufoError
-from sufo_core.corpus.study_file import read_study_file
+from sufo_core.config.study_file import read_study_file
 from sufo_core.projects import RUNNING, Studies
 from tests.browser.driver import give_name, settle, visit
 from tests.support import make_rows

@@ -1,0 +1,84 @@
+"""Looks a model up without loading it, and so without torch."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from sufo_core.config.models import Model
+from sufo_core.config.study_file import model_folder
+from sufo_core.errors import SufoError, did_you_mean
+
+HUB_SECONDS = 5
+LOCAL_ADVICE = "With no way to the hub, copy the model to a folder and give that as its source."
+
+
+@dataclass(frozen=True)
+class Shape:
+    layers: int
+    width: int
+    vocabulary: int = 30_522
+
+
+SMALL, BASE = Shape(6, 384), Shape(12, 768)
+# Offered for a new study, and the names that a mistyped one is held against.
+KNOWN = {
+    "sentence-transformers/all-MiniLM-L6-v2": SMALL,
+    "sentence-transformers/paraphrase-MiniLM-L3-v2": Shape(3, 384),
+    "sentence-transformers/all-MiniLM-L12-v2": Shape(12, 384),
+    "distilbert/distilbert-base-uncased": Shape(6, 768),
+    "google-bert/bert-base-uncased": BASE,
+    "google-bert/bert-base-cased": BASE,
+    "FacebookAI/roberta-base": Shape(12, 768, 50_265),
+    "dmis-lab/biobert-v1.1": BASE,
+    "emilyalsentzer/Bio_ClinicalBERT": BASE,
+    "microsoft/BiomedNLP-PubMedBERT-base-uncased-abstract": BASE,
+}
+DEFAULT_MODEL = next(iter(KNOWN))
+SHAPE_KEYS = (
+    ("num_hidden_layers", "n_layers", "n_layer"),
+    ("hidden_size", "dim", "d_model"),
+    ("vocab_size",),
+)
+
+
+def look_up(model: Model, study_file: Path) -> tuple[Shape, str]:
+    """Its shape, or a likely one; and why it cannot be had, if so."""
+    source, folder = str(model.source), model_folder(model, study_file)
+    shape = KNOWN.get(source, BASE)
+    try:
+        config_file = folder / "config.json" if folder else _fetch_config(source, model.revision)
+    except SufoError as error:
+        return shape, str(error)
+    with suppress(ValueError, TypeError, StopIteration):
+        config = json.loads(config_file.read_bytes()) if config_file else {}
+        shape = Shape(*[next(int(config[k]) for k in keys if k in config) for keys in SHAPE_KEYS])
+    return shape, ""
+
+
+def name_advice(source: str) -> str:
+    """What to try when a source cannot be loaded."""
+    hint = "" if source in KNOWN else did_you_mean(source, KNOWN)
+    return f"{hint.strip() or 'Check the name.'} {LOCAL_ADVICE}"
+
+
+def _fetch_config(source: str, revision: str | None) -> Path | None:
+    """Only the model's name leaves this computer, and only if it has no copy."""
+    if not find_spec("huggingface_hub"):
+        return None
+    import huggingface_hub as hub
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
+
+    try:
+        cached = hub.try_to_load_from_cache(source, "config.json", revision=revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        # Unlike a download, this is not tried again and again.
+        address = hub.hf_hub_url(source, "config.json", revision=revision)
+        hub.get_hf_file_metadata(address, timeout=HUB_SECONDS)
+        return Path(hub.hf_hub_download(source, "config.json", revision=revision))
+    except (HfHubHTTPError, HFValidationError):
+        raise SufoError(f"the hub gives no model named {source}. {name_advice(source)}") from None
+    except Exception:  # Its HTTP library has errors of its own, and has changed before.
+        raise SufoError(f"the hub cannot be reached for {source}. {name_advice(source)}") from None

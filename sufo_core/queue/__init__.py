@@ -1,0 +1,1 @@
+"""The queue: signals against each report, their ranking, and the reasons given."""
