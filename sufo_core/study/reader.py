@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sufo_core.config.categories import Category
 from sufo_core.config.models import Model
 from sufo_core.config.settings import Analysis
 from sufo_core.hashing import digest
@@ -19,6 +20,7 @@ from sufo_core.study.format import INPUTS, MAIN, RUNS, VIEWS, comparison_path
 from sufo_core.study.manifest import read_manifest
 from sufo_core.study.memory import per_study
 from sufo_core.study.run import RunId, RunRecord
+from sufo_core.tasks import CLASSIFICATION, SIMILARITY, TaskKind, kind_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Run:
     """One fine-tuning that has ended."""
 
     id: RunId
+    kind: TaskKind
     folder: Path
     analysis: Analysis
     _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False, repr=False)
@@ -46,7 +49,7 @@ class Run:
 
     @property
     def is_scored(self) -> bool:
-        return "score" in self.predictions
+        return self.kind is SIMILARITY
 
     @cached_property
     def is_train(self) -> np.ndarray:
@@ -89,7 +92,8 @@ class Study:
         self.manifest = read_manifest(folder)
         self.settings = self.manifest.settings
         planned = [
-            Run(run, folder / RUNS / run.key, self.settings.analysis) for run in self.manifest.runs
+            Run(run, self.kind(run.task), folder / RUNS / run.key, self.settings.analysis)
+            for run in self.manifest.runs
         ]
         self.ended = [run for run in planned if run.folder.is_dir()]
         self.baselines = self.manifest.baselines
@@ -103,13 +107,29 @@ class Study:
         """The same study, with the results of one variant alone and, if given, of one task."""
         return self._part({(name, variant) for name in self.settings.tasks if task in (None, name)})
 
+    def of_kind(self, *kinds: TaskKind) -> "Study":
+        """The same study, with the results of these kinds of task alone."""
+        return self._part({part for part in self._scope if self.kind(part[0]) in kinds})
+
+    def kind(self, task: str) -> TaskKind:
+        return kind_of(self.settings.tasks[task])
+
+    @property
+    def kinds(self) -> set[TaskKind]:
+        return set(map(self.kind, self.settings.tasks))
+
+    def categories(self, task: str | None = None) -> dict[str, Category]:
+        """The answers that a reviewer can give on a task or, by default, on any."""
+        tasks = [task] if task else self.settings.tasks
+        own = self.settings.review.own_categories()
+        offered = ({**self.kind(one).categories, **own} for one in tasks)
+        return {code: category for one in offered for code, category in one.items()}
+
     def labelled(self) -> "Study":
-        """The same study, with the results of its classification tasks alone."""
-        return self._part({part for part in self._scope if not self.is_scored(part[0])})
+        return self.of_kind(CLASSIFICATION)
 
     def scored(self) -> "Study":
-        """With those of its similarity tasks alone."""
-        return self._part({part for part in self._scope if self.is_scored(part[0])})
+        return self.of_kind(SIMILARITY)
 
     def is_scored(self, task: str) -> bool:
         return bool(self.settings.tasks[task].score)

@@ -1,0 +1,14 @@
+"""The kinds of task. Whatever differs between them is asked of the kind."""
+
+from sufo_core.config.tasks import Task
+from sufo_core.tasks.classification import Classification
+from sufo_core.tasks.kind import TaskKind
+from sufo_core.tasks.similarity import Similarity
+
+__all__ = ["CLASSIFICATION", "KINDS", "SIMILARITY", "TaskKind", "kind_of"]
+
+CLASSIFICATION, SIMILARITY = KINDS = (Classification(), Similarity())
+
+
+def kind_of(task: Task) -> TaskKind:
+    return SIMILARITY if task.score else CLASSIFICATION
