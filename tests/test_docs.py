@@ -136,6 +136,6 @@ def test_the_arrays_example_runs_and_every_function_is_documented():
 def test_every_setting_and_table_is_documented():
     whole = "".join(map(manual, PAGES))
     for key in (key for section in Section.__subclasses__() for key in section.model_fields):
-        assert f"`{key}" in whole or f"`[{key}" in whole
+        assert re.search(rf"[`\[]{key}\b|^{key} =", whole, re.MULTILINE), key
     for table in TABLES:
         assert f"| `{table}` |" in whole
