@@ -57,7 +57,7 @@ class Capture:
         }
 
 
-class Onlooker:
+class ExternalTraining:
     """Follows a training that is not ours, and keeps its best moment."""
 
     def __init__(self, capture: Capture, select_by: str) -> None:
@@ -69,7 +69,7 @@ class Onlooker:
     def best_epoch(self) -> float:
         return self._best_validation().epoch
 
-    def see(self, step: int, epoch: float, snapshot: Snapshot) -> bool:
+    def add_snapshot(self, step: int, epoch: float, snapshot: Snapshot) -> bool:
         """Says whether this moment is the best so far."""
         if not snapshot.is_finite:
             raise DivergedError
@@ -91,5 +91,10 @@ class Onlooker:
             self.best = snapshot
         return is_best
 
+    see = add_snapshot
+
     def _best_validation(self) -> Validation:
         return max(self.history, key=lambda moment: moment.merit(self._select_by))
+
+
+Onlooker = ExternalTraining

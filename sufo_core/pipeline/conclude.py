@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.pipeline.cache import FEATURES, RANDOM_FEATURES, RESUME, Cache
-from sufo_core.pipeline.capture import Capture, Onlooker
+from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.pairs import Pools, pair_tables
 from sufo_core.stats.probing import fit_probe, probe_layers
@@ -46,15 +46,17 @@ class Outcome:
     pools: Pools | None = None  # of a similarity run
 
     @classmethod
-    def seen_by(
+    def from_external(
         cls,
-        onlooker: Onlooker,
+        onlooker: ExternalTraining,
         head: Head | None,
         random_features: Callable[[], np.ndarray] | None,
         perplexity: PerplexityResult = "not measured",
     ) -> Self:
         seen = onlooker.capture, onlooker.history, onlooker.best, onlooker.best_epoch
         return cls(*seen, head, random_features, perplexity)
+
+    seen_by = from_external
 
 
 def conclude(
@@ -100,7 +102,7 @@ def conclude(
         best_epoch=outcome.best_epoch,
         explained=tuple(plane.explained),
         head="trained" if outcome.head else "probe",
-        perplexity=outcome.perplexity,
+        perplexity=outcome.perplexity() if callable(outcome.perplexity) else outcome.perplexity,
     )
 
 

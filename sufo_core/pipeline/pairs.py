@@ -44,7 +44,7 @@ def pair_tables(case: Case, shared: Cache, pools: Pools) -> dict[str, pd.DataFra
 
     pretrained, fine_tuned = pools
     untuned = cache(lambda: analyse(pretrained(), PRETRAINED))
-    tuned = analyse(fine_tuned, FINE_TUNED)
+    tuned = analyse(fine_tuned() if callable(fine_tuned) else fine_tuned, FINE_TUNED)
 
     def before(name: str) -> pd.DataFrame:
         return shared.table(f"{name}-{case.key}.parquet", lambda: untuned()[name])

@@ -10,9 +10,18 @@ from sufo_core.stats.rsa import products
 from sufo_core.stats.threads import in_threads
 
 FOLDS = 10
+MAX_PAIRS = 500
+ENOUGH_TEST_PAIRS = 100
 # In units of a pair's mean squared distance from the centre.
 PENALTIES = (1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0)
 COLUMNS = ["layer", "depth", "representation", "pearson", "shuffled"]
+
+
+def analysed_rows(splits: np.ndarray) -> np.ndarray:
+    """A seeded sample of the test pairs; where those are few, of the validation pairs too."""
+    test = splits == "test"
+    rows = np.flatnonzero(test if test.sum() >= ENOUGH_TEST_PAIRS else splits != "train")
+    return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_PAIRS])
 
 
 def deal_folds(pairs: int) -> np.ndarray:

@@ -4,6 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from sufo_core.stats.bootstrap import design_effect
+
 NAN = float("nan")
 
 
@@ -25,6 +27,18 @@ def krippendorffs_alpha(answers: Sequence[Mapping[str, Hashable]]) -> float:
         for rater, answer in by_rater.items()
     ]
     return float(AnnotationTask(given).alpha()) if len({one[2] for one in given}) > 1 else NAN
+
+
+def effective_counts(answers: Sequence[bool], groups: Sequence[Hashable]) -> tuple[int, int]:
+    """The counts of yes and of all answers, as if they were independent (Rao and Scott).
+
+    Reports of one group are alike, so they are worth fewer than their number.
+    """
+    if not len(answers):
+        return 0, 0
+    given = np.array(answers, dtype=float)
+    effect = design_effect(given - given.mean(), np.array(groups, dtype=object))
+    return round(given.sum() / effect), round(len(given) / effect)
 
 
 def share_interval(count: int, total: int) -> tuple[float, float]:

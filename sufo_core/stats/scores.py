@@ -50,7 +50,12 @@ def macro_f1_interval(
 
 
 def paired_difference(
-    truth: np.ndarray, first: np.ndarray, second: np.ndarray, n_labels: int
+    truth: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    n_labels: int,
+    groups: np.ndarray | None = None,
+    comparisons: int = 1,
 ) -> Difference:
     """Between two models' predictions (seeds, reports), with both scored on the same draws."""
     scores = [macro_f1(confusion(truth, one, n_labels)).mean() for one in (first, second)]

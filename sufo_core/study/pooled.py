@@ -27,6 +27,7 @@ class Tested:
     group: str
     label_names: list[str]
     report_ids: np.ndarray
+    report_groups: np.ndarray
     truth: np.ndarray  # (reports,)
     seeds: list[int]
     predictions: np.ndarray  # (seeds, reports)
@@ -89,6 +90,7 @@ def _pool(
             yield Tested(
                 *(task, variant, model, group, names),
                 report_ids=first["report_id"].to_numpy(),
+                report_groups=study.groups[first["report_id"]].to_numpy(),
                 truth=label_indices(first["label"], names),
                 seeds=list(whole),
                 predictions=np.stack(

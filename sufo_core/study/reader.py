@@ -238,6 +238,10 @@ class Study:
         """By report id: text, second and text_hash as in `Corpus`, and the key for its URL."""
         return self.input_table("reports").set_index("report_id")
 
+    @cached_property
+    def groups(self) -> pd.Series:
+        return self.reports.get("group", self.reports["text_hash"])
+
     def kept(self) -> pd.DataFrame:
         """By report id, the columns of the user's table that the study file keeps."""
         names = list(dict.fromkeys(self.settings.data.keep))
