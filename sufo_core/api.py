@@ -59,8 +59,12 @@ def run(
     scheduler: str | None = None,
     all_gpus: bool = False,
     trust_model_code: bool = False,
+    force: bool = False,
 ) -> Path:
-    """Train and analyse whatever the study folder `out` still lacks, and return the folder."""
+    """Train and analyse whatever the study folder `out` still lacks, and return the folder.
+
+    Without `force`, a table is refused if it is another study's, or if verdicts would be lost.
+    """
     from sufo_core.pipeline.options import Options
     from sufo_core.pipeline.run import run_study
 
@@ -68,7 +72,8 @@ def run(
     checked = check_corpus(corpus)
     if progress:
         print(checked, end="\n\n", file=sys.stderr)
-    run_study(corpus, Path(out), Options(device, progress, scheduler, all_gpus, trust_model_code))
+    options = Options(device, progress, scheduler, all_gpus, trust_model_code, force)
+    run_study(corpus, Path(out), options)
     return Path(out)
 
 
@@ -171,10 +176,16 @@ def correct(study_file: Location, folder: Location, out: Location) -> Path:
     return write_corrected_study(corpus, Study(Path(folder)), Path(out))
 
 
-def restore(folder: Location, backup: Location | None = None) -> int:
-    """Bring back what a study's backups, or one given file, hold. Returns the count of events."""
-    Study(Path(folder))
-    return restore_verdicts(Path(folder), None if backup is None else Path(backup))
+def restore(folder: Location, backup: Location | None = None, *, adopt: bool = False) -> int:
+    """Bring back what a study's backups, or one given file, hold. Returns the count of events.
+
+    With `adopt`, the file may be from an earlier study of the same reports.
+    """
+    given = None if backup is None else Path(backup)
+    restored = restore_verdicts(Study(Path(folder)), given, adopt=adopt)
+    for sentence in restored.passed_over:
+        print(f"{sentence} It was not used.", file=sys.stderr)
+    return restored.events
 
 
 def fetch(name: str, out: Location | None = None) -> Path:

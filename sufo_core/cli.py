@@ -1,5 +1,6 @@
 """The `sufo` command."""
 
+import io
 import json
 import os
 import sys
@@ -12,12 +13,18 @@ from typing import Any
 
 import sufo_core
 from sufo_core.errors import SufoError
+from sufo_core.failures import cause
 
+FAULT = 1
 USER_MISTAKE = 2
 INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Piped on Windows, a stream has the local code page, which lacks most characters.
+            stream.reconfigure(errors="backslashreplace")
     arguments = _parser().parse_args(argv)
     try:
         arguments.action(arguments)
@@ -31,6 +38,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("\nsufo: stopped. The same command goes on from what is finished.", file=sys.stderr)
         return INTERRUPTED
+    except Exception as error:
+        folder = getattr(arguments, "out" if arguments.action is _run else "folder", None)
+        said = cause(error, Path(folder) if folder else None)
+        print(f"sufo: an unforeseen failure ({said})", file=sys.stderr)
+        return FAULT
     return 0
 
 
@@ -89,6 +101,7 @@ def _parser() -> ArgumentParser:
     spread.add_argument("--scheduler", metavar="ADDRESS", help="spread runs over a Dask cluster")
     spread.add_argument("--all-gpus", action="store_true", help="a run on each of this computer's")
     run.add_argument("--trust-model-code", action="store_true", help="run a model's own code")
+    run.add_argument("--force", action="store_true", help="though verdicts lose their reports")
 
     show = command("show", _show, "print a result table as CSV, or list the tables")
     show.add_argument("folder", metavar="DIR")
@@ -120,6 +133,7 @@ def _parser() -> ArgumentParser:
     restore = command("restore", _restore, "bring back verdicts from the backups")
     restore.add_argument("folder", metavar="DIR")
     restore.add_argument("backup", nargs="?", metavar="FILE", help="default: the study's own")
+    restore.add_argument("--adopt", action="store_true", help="FILE is an earlier study's")
 
     fetch = command("fetch", _fetch, "get a data set and write its study file")
     fetch.add_argument(
@@ -155,7 +169,7 @@ def _check(arguments: Namespace) -> None:
 def _run(arguments: Namespace) -> None:
     from sufo_core.study.format import UP_TO_DATE
 
-    options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code")
+    options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code", "force")
     folder = sufo_core.run(arguments.study_file, arguments.out, **options)
     summary = sufo_core.show(folder, "summary")
     if len(summary):
@@ -204,7 +218,8 @@ def _correct(arguments: Namespace) -> None:
 
 
 def _restore(arguments: Namespace) -> None:
-    print(f"The study now has {sufo_core.restore(arguments.folder, arguments.backup)} events.")
+    events = sufo_core.restore(arguments.folder, arguments.backup, adopt=arguments.adopt)
+    print(f"The study now has {events} events.")
 
 
 def _fetch(arguments: Namespace) -> None:

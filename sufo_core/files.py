@@ -4,6 +4,7 @@ import codecs
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -27,7 +28,10 @@ def require_writable(path: Path, kind: str, is_earlier: Callable[[Path], bool]) 
     if not path.parent.is_dir():
         raise SufoError(f"Cannot write {path}: its folder does not exist.")
     if path.exists() and path.stat().st_size and not is_earlier(path):
-        raise SufoError(f"{path} exists and is not an earlier {kind}. Choose another name.")
+        raise SufoError(
+            f"{path} exists and is not an earlier {kind}, or has been edited since. Choose "
+            "another name, or delete it."
+        )
 
 
 def opens_with(pattern: bytes, path: Path) -> bool:
@@ -43,15 +47,23 @@ def write_atomically(path: Path, data: bytes) -> None:
 @contextmanager
 def new_file(path: Path) -> Iterator[BinaryIO]:
     """Yield a scratch file that takes the name `path` once the block has filled it."""
-    handle, partial = tempfile.mkstemp(prefix=PARTIAL, dir=path.parent)
+    with new_path(path) as partial, partial.open("wb") as file:
+        yield file
+
+
+@contextmanager
+def new_path(path: Path) -> Iterator[Path]:
+    """The same, for a library that wants a path to write to."""
+    handle, name = tempfile.mkstemp(prefix=PARTIAL, dir=path.parent)
+    os.close(handle)
+    partial = Path(name)
     try:
-        with os.fdopen(handle, "wb") as file:
-            yield file
-            file.flush()
+        yield partial
+        with partial.open("rb+") as file:
             os.fsync(file.fileno())
-        Path(partial).replace(path)
+        partial.replace(path)
     finally:
-        Path(partial).unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -64,3 +76,13 @@ def new_folder(path: Path) -> Iterator[Path]:
         partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def link_folder(link: Path, target: Path) -> None:
+    """Give a folder a second name. Deleting that name leaves the folder."""
+    if sys.platform == "win32":  # where a symbolic link needs an administrator
+        import _winapi
+
+        _winapi.CreateJunction(str(target.resolve()), str(link))
+    else:
+        link.symlink_to(os.path.relpath(target.resolve(), link.parent.resolve()))

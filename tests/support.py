@@ -2,6 +2,8 @@
 
 import csv
 import random
+import secrets
+import shutil
 
 import numpy as np
 
@@ -140,6 +142,35 @@ def write_study(folder, rows, study_file=STUDY_FILE, model="unused"):
     write_rows(folder / "reports.csv", rows)
     (folder / "study.toml").write_text(study_file.format(model=model), "utf-8")
     return folder / "study.toml"
+
+
+def rerun(project, rows=None, **options):
+    """Bring a project's study to a changed table, and train nothing. Returns the study."""
+    from sufo_core.corpus.reports import read_corpus
+    from sufo_core.pipeline.models import Models
+    from sufo_core.pipeline.plan import make_plan
+    from sufo_core.pipeline.succession import succession
+    from sufo_core.study.reader import Study
+
+    if rows:
+        write_rows(project / "reports.csv", rows)
+    corpus = read_corpus(project / "study.toml")
+    step = succession(corpus, project / "study", **options)
+    plan = make_plan(corpus, Models(corpus), step.earlier, [])
+    step.take(corpus, plan.manifest, plan.tables)
+    return Study(project / "study")
+
+
+def twin_of(project, folder=None, title="Twin"):
+    """Another study of the same table, as a second `sufo run` would make it."""
+    from sufo_core.study.manifest import read_manifest, write_manifest
+
+    twin = shutil.copytree(project, folder or project.with_name("twin"))
+    manifest = read_manifest(twin / "study")
+    own = {"id": secrets.token_hex(8)}
+    own["settings"] = manifest.settings.model_copy(update={"title": title})
+    write_manifest(twin / "study", manifest.model_copy(update=own))
+    return twin
 
 
 def edit(path, old, new):

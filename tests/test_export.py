@@ -151,3 +151,16 @@ def test_a_preview_hides_the_answers_on_what_the_viewer_has_not_judged(study, re
         False,
         False,
     )
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("change", [{"mine": "seen"}, {"hint": "ask the lab"}])
+def test_an_export_that_someone_has_edited_is_not_replaced(study, tmp_path, suffix, change):
+    path = tmp_path / f"outliers{suffix}"
+    edited = sufo_core.export(study.folder, path).assign(**change)
+    Review(study, "colour", "a").judge("0007", "clear")
+    sufo_core.export(study.folder, path)
+    path.write_bytes(kept := FORMATS[suffix].write(study, edited))
+    with pytest.raises(SufoError, match="has been edited"):
+        sufo_core.export(study.folder, path)
+    assert path.read_bytes() == kept

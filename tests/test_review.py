@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.charts import team
+from sufo_core.review.export import with_unjudged_hidden
 from sufo_core.review.finding import Wanted, find
 from sufo_core.review.session import Adjudication, ConflictError, Review
 from sufo_core.review.store import VerdictStore
@@ -34,7 +35,9 @@ def test_a_review_resumes_undoes_and_is_each_reviewers_own(study):
     assert resumed.unseen == [second, third, *rest]
     assert len(VerdictStore(study.folder).events()) == 7
     assert Review(study, "colour", "Other").unseen[0] == first
-    assert Review(study, "size", "Tester").last is None
+    assert Review(study, "size", "Other").last is None
+    resumed.judge(second, "clear")
+    assert Review(study, "size", "Tester").last == resumed.last
 
 
 @pytest.mark.parametrize(
@@ -43,7 +46,7 @@ def test_a_review_resumes_undoes_and_is_each_reviewers_own(study):
         ("absent", "clear", None),
         ("0007", "unheard of", None),
         ("0007", "wrong_label", None),
-        ("0007", "wrong_label", "purple"),
+        ("0007", "wrong_label", "purple" * 40),
         ("0007", "clear", "red"),
     ],
 )
@@ -67,7 +70,9 @@ def test_a_changed_report_makes_its_verdict_stale_unless_the_reviewer_corrected_
     rows[rewritten]["text"] += " Addendum."
     del rows[removed]
     write_rows(project / "reports.csv", list(rows.values()))
-    sufo_core.run(project / "study.toml", study.folder, progress=False)
+    with pytest.raises(SufoError, match=r"1 of 4 verdicts would lose .* 2 of 4 .* stale"):
+        sufo_core.run(project / "study.toml", study.folder, progress=False)
+    sufo_core.run(project / "study.toml", study.folder, progress=False, force=True)
 
     table = sufo_core.export(study.folder).query("category != ''").set_index("report_id")
     stale = dict.fromkeys([relabelled, rewritten, removed], "stale")
@@ -192,6 +197,23 @@ def test_a_lead_rules_on_a_disagreement_and_no_verdict_changes(study):
     assert final(study, "0007")[0] == "unresolved"
 
 
+def test_a_verdict_against_a_ruling_goes_back_to_the_lead(study):
+    for name, category in {"one": "clear", "two": "boundary"}.items():
+        Review(study, "colour", name).judge("0007", category)
+    Adjudication(study, "colour", "lead").judge("0007", "boundary")
+    for name, category in {"three": "boundary", "four": "cannot_judge"}.items():
+        Review(study, "colour", name).judge("0007", category)
+    assert Adjudication(study, "colour", "lead").unseen == []
+
+    Review(study, "colour", "two").judge("0007", "inconsistent")
+    lead = Adjudication(study, "colour", "lead")
+    assert lead.unseen == ["0007"]
+    assert [event.reviewer for event in lead.objections("0007")] == ["two"]
+    assert final(study, "0007") == ["reviewed", "boundary", "", "adjudication"]
+    lead.judge("0007", "boundary")
+    assert lead.unseen == []
+
+
 def with_review_settings(project, settings):
     edit(project / "study.toml", "[training]", f"[review]\n{settings}\n[training]")
     return Study(sufo_core.run(project / "study.toml", project / "study", progress=False))
@@ -221,6 +243,19 @@ def test_a_blind_list_is_shuffled_with_controls_and_tells_nothing(project):
         ["control", 6, 1],
     ]
     assert table["p_value"].iloc[0] == pytest.approx(9 / math.comb(14, 8))
+    second = Review(study, "colour", "second")
+    second.judge(flagged[0], "inconsistent")  # Both find it hard.
+    second.judge(flagged[1], "clear")
+    counted = sufo_core.show(study.folder, "controls")[["reviewed", "hard", "unresolved"]]
+    assert counted.to_numpy().tolist() == [[7, 7, 1], [6, 1, 0]]
+
+    seen = with_unjudged_hidden(study, sufo_core.export(study.folder), "second")
+    others = seen[~(seen["report_id"].isin(flagged[:2]) & (seen["task"] == "colour"))]
+    telling = ["rank", "suggested_label", "reason", "hint", "status", "flagged_by", "flagged_runs"]
+    assert set(others[telling].to_numpy().flat) == {""}
+    assert seen.query("task == 'colour'")["report_id"].is_monotonic_increasing
+    history = with_unjudged_hidden(study, sufo_core.export(study.folder, history=True), "third")
+    assert set(history["listed_as"]) == {""}
     assert "Flagged reports are harder" in team.controls(study).rows[0][-1]
     assert set(
         sufo_core.export(study.folder).query("task == 'colour' and status == 'control'")[

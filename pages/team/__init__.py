@@ -7,7 +7,8 @@ from pages.shared.navigation import open_review
 from pages.shared.verdict_table import show_verdict_table
 from sufo_core.charts import team
 from sufo_core.review import summary
-from sufo_core.review.backups import backups
+from sufo_core.review.backups import backup_gaps
+from sufo_core.review.history import study_events
 from sufo_core.study.reader import Study
 
 
@@ -21,7 +22,7 @@ def render(study: Study) -> None:
         charts.show_sheet(sheet, sheet.title)
 
     markup.heading("History")
-    _backups(study, len(events))
+    _backups(study)
     wanted = (
         st.text_input("Report id or reviewer", width=320, autocomplete="off").strip().casefold()
     )
@@ -38,26 +39,28 @@ def _disagreements(study: Study) -> None:
         markup.caption("There are none so far.")
     for task in study.settings.tasks:
         if own := [final for (of, _), final in disputed.items() if of == task]:
-            ruled = sum(final.deciding is not None for final in own)
+            ruled = sum(not final.awaits_ruling for final in own)
             with st.container(horizontal=True, vertical_alignment="center", width=620):
                 markup.progress(
-                    task, ruled, len(own), f"{len(own) - ruled} of {len(own)} unresolved"
+                    task, ruled, len(own), f"{len(own) - ruled} of {len(own)} await a ruling"
                 )
                 if st.button("Adjudicate", key=f"adjudicate-{task}"):
                     open_review(task, name="adjudicate")
 
 
-def _backups(study: Study, stored: int) -> None:
-    saved = max((backup.events for backup in backups(study.folder)), default=0)
-    if saved < stored:
+def _backups(study: Study) -> None:
+    events = study_events(study)
+    unsaved, lacking = backup_gaps(study.folder, events)
+    if unsaved:
         markup.notice(
-            f"The backups hold only {saved} of {stored} events. The next verdict tries again; "
+            f"No backup holds {unsaved} of the {len(events)} events. The next verdict tries again; "
             "if this stays, the folder `backups` is full or read-only.",
             problem=True,
         )
-    elif saved > stored:
+    if lacking:
         markup.notice(
-            "A backup holds more events than the study. Run `sufo restore`.", problem=True
+            f"A backup holds {lacking} events that the study lacks. Run `sufo restore`.",
+            problem=True,
         )
-    else:
-        markup.caption(f"All {stored} events are backed up. Nothing is ever overwritten.")
+    if not (unsaved or lacking):
+        markup.caption(f"All {len(events)} events are backed up. Nothing is ever overwritten.")

@@ -10,6 +10,7 @@ class Options:
     scheduler: str | None = None
     all_gpus: bool = False
     trust_model_code: bool = False
+    force: bool = False  # go on with another table, or though verdicts would lose their reports
 
     @property
     def is_spread(self) -> bool:

@@ -1,7 +1,7 @@
 """Brings a study folder up to date with its study file."""
 
 import sys
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus, read_corpus
@@ -15,26 +15,27 @@ from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import Plan, make_plan
+from sufo_core.pipeline.succession import Succession, succession
 from sufo_core.study.format import MANIFEST, RUNS
 from sufo_core.study.manifest import Recording, read_manifest
-from sufo_core.study.reader import Study
-from sufo_core.study.writer import claim, prune_cache, write_inputs
+from sufo_core.study.writer import claim, prune_cache
 
 
 def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
     if not (corpus.settings.models or _recordings(folder)):
         raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
+        step = succession(corpus, folder, force=options.force)
         models = Models(corpus, options.trust_model_code)
-        plan = _plan(corpus, models, folder)
+        plan = _plan(corpus, models, step)
         missing = {
             job.id.key: job for job in plan.jobs if not (folder / RUNS / job.id.key).exists()
         }
         failures = []
         if missing:
-            failures = _train(corpus, models, folder, plan, list(missing.values()), options)
+            failures = _train(corpus, models, step, plan, list(missing.values()), options)
         else:
-            _begin(corpus, folder, plan)
+            _begin(corpus, step, plan)
         compare_models(folder, plan.manifest)
         explain(folder, models, "auto" if options.is_spread else options.device)
         kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
@@ -49,7 +50,12 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
 
 
 def _train(
-    corpus: Corpus, models: Models, folder: Path, plan: Plan, missing: list[Job], options: Options
+    corpus: Corpus,
+    models: Models,
+    step: Succession,
+    plan: Plan,
+    missing: list[Job],
+    options: Options,
 ) -> list[str]:
     from sufo_core.pipeline import cluster
     from sufo_core.pipeline.execute import checked_work, execute
@@ -58,32 +64,34 @@ def _train(
     device = "cpu" if options.is_spread else options.device
     jobs = [(job, checked_work(job, models, corpus.settings.training, device)) for job in missing]
     with cluster.connect(options) if options.is_spread else nullcontext() as client:
-        _begin(corpus, folder, plan)
+        _begin(corpus, step, plan)
         if client:
-            return cluster.spread(client, corpus.study_file, folder, jobs, options)
-        return execute(folder, jobs, visible=options.progress)
+            return cluster.spread(client, corpus.study_file, step.folder, jobs, options)
+        return execute(step.folder, jobs, visible=options.progress)
 
 
 def require_plannable(corpus: Corpus, folder: Path) -> None:
     """Raises now whatever would stop `add_recording` later."""
-    _plan(corpus, Models(corpus), folder)
+    _plan(corpus, Models(corpus), succession(corpus, folder))
 
 
 def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
     """List a run that is already written, in a folder that the caller has claimed."""
     # Hours may have passed, and an older table must not replace a newer one.
-    with suppress(SufoError):
-        corpus = read_corpus(corpus.study_file)
-    plan = _plan(corpus, Models(corpus), folder, recording)
-    _begin(corpus, folder, plan)
+    try:
+        step = succession(latest := read_corpus(corpus.study_file), folder)
+        corpus = latest
+    except SufoError:
+        step = succession(corpus, folder, force=True)  # It was checked before the training.
+    plan = _plan(corpus, Models(corpus), step, recording)
+    _begin(corpus, step, plan)
     compare_models(folder, plan.manifest)
 
 
-def _plan(corpus: Corpus, models: Models, folder: Path, new: Recording | None = None) -> Plan:
-    earlier = Study(folder) if (folder / MANIFEST).exists() else None
-    recordings = [*_recordings(folder), *filter(None, [new])]
+def _plan(corpus: Corpus, models: Models, step: Succession, new: Recording | None = None) -> Plan:
+    recordings = [*_recordings(step.folder), *filter(None, [new])]
     latest = {(one.run.task, one.run.model, one.run.seed): one for one in recordings}
-    plan = make_plan(corpus, models, earlier, list(latest.values()))
+    plan = make_plan(corpus, models, step.earlier, list(latest.values()))
     if aside := {one.run.model for one in latest.values() if one.run not in plan.manifest.runs}:
         print(
             f"Recorded runs of {some(sorted(aside))} are set aside: their task's reports have "
@@ -97,8 +105,9 @@ def _recordings(folder: Path) -> list[Recording]:
     return read_manifest(folder).recordings if (folder / MANIFEST).exists() else []
 
 
-def _begin(corpus: Corpus, folder: Path, plan: Plan) -> None:
-    write_inputs(folder, plan.manifest, plan.tables)
+def _begin(corpus: Corpus, step: Succession, plan: Plan) -> None:
+    folder = step.folder
+    step.take(corpus, plan.manifest, plan.tables)
     fit_baselines(folder, plan.cases)
     for task, record in plan.manifest.tasks.items():
         if record.evidence:

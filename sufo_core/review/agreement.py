@@ -8,8 +8,8 @@ import pandas as pd
 
 from sufo_core.config.categories import CANNOT_JUDGE
 from sufo_core.review.event import Event
-from sufo_core.review.store import VerdictStore
-from sufo_core.review.verdicts import decide, in_force, standing_by_report
+from sufo_core.review.history import study_events
+from sufo_core.review.verdicts import UNRESOLVED, decide, in_force, standing_by_report
 from sufo_core.stats import raters
 from sufo_core.study.reader import Study
 
@@ -27,7 +27,9 @@ AGREEMENT_COLUMNS = [
     "kappa",
     "alpha",
 ]
-CONTROL_COLUMNS = ["task", "listed_as", "reviewed", "hard", "share", "ci_low", "ci_high", "p_value"]
+CONTROL_COLUMNS = [
+    *("task", "listed_as", "reviewed", "hard", "share", "ci_low", "ci_high", "p_value", UNRESOLVED),
+]
 ARMS = ("flagged", "control")
 
 
@@ -36,9 +38,8 @@ def agreement(study: Study) -> pd.DataFrame:
     rows = []
     for task, shown in _verdicts_by_what_was_shown(study).items():
         questions = list(QUESTIONS.items())
-        # The causes of a similarity error are neither hard nor easy.
-        is_scored = task in study.settings.tasks and study.is_scored(task)
-        for question, answer in questions[:1] if is_scored else questions:
+        asks_hard = task not in study.settings.tasks or study.kind(task).has_hard_reports
+        for question, answer in questions if asks_hard else questions[:1]:
             answers = [{who: answer(event) for who, event in one.items()} for one in shown]
             names = {who: event.reviewer for one in shown for who, event in one.items()}
             rows += [{"task": task, "question": question} | row for row in _rows(answers, names)]
@@ -46,31 +47,40 @@ def agreement(study: Study) -> pd.DataFrame:
 
 
 def controls(study: Study) -> pd.DataFrame:
-    """The share of hard reports among the flagged and among the controls, from blind verdicts."""
-    tally: dict[str, dict[str, list[bool]]] = defaultdict(lambda: {arm: [] for arm in ARMS})
-    for (task, _), decisions in standing_by_report(_before_changes(study)).items():
+    """The share of hard reports among the flagged and among the controls, from blind verdicts.
+
+    Reviewers who differ on the category may agree that a report is hard, and then it counts.
+    Those on which they differ even in that are counted apart, as unresolved.
+    """
+    tally: dict[str, dict[str, dict[str, set[bool]]]] = defaultdict(lambda: defaultdict(dict))
+    for (task, report_id), decisions in standing_by_report(_before_changes(study)).items():
         final = decide(decisions)
-        if final.deciding and final.deciding.hard is not None and final.verdicts:
+        opinions = [final.deciding] if final.deciding else final.verdicts
+        answers = {event.hard for event in opinions if event.hard is not None}
+        if answers and final.verdicts:
             # Reruns move reports between the two, so it counts as it stood when first judged.
             listed_as = min(final.verdicts, key=lambda event: event.time).listed_as
             if listed_as in ARMS:
-                tally[task][listed_as].append(final.deciding.hard)
+                tally[task][listed_as][report_id] = answers
     rows = []
     for task, arms in tally.items():
-        hard, totals = [sum(arms[arm]) for arm in ARMS], [len(arms[arm]) for arm in ARMS]
-        p_value = raters.shares_differ(hard, totals)
-        for arm, count, total in zip(ARMS, hard, totals, strict=True):
-            share = count / total if total else raters.NAN
-            rows.append(
-                (task, arm, total, count, share, *raters.share_interval(count, total), p_value)
-            )
+        settled = [
+            {one: True in answers for one, answers in arms[arm].items() if len(answers) == 1}
+            for arm in ARMS
+        ]
+        counts = [(sum(own.values()), len(own)) for own in settled]
+        p_value = raters.shares_differ(*zip(*counts, strict=True))
+        for arm, own, count in zip(ARMS, settled, counts, strict=True):
+            hard, interval = sum(own.values()), raters.share_interval(*count)
+            share, unresolved = hard / len(own) if own else raters.NAN, len(arms[arm]) - len(own)
+            rows.append((task, arm, len(own), hard, share, *interval, p_value, unresolved))
     return pd.DataFrame(rows, columns=CONTROL_COLUMNS)
 
 
 def _before_changes(study: Study) -> list[Event]:
     """Blind decisions on each report as it first was: mending a report must not make it easy."""
     first: dict[tuple[str, str], tuple[str, str]] = {}
-    blind = (e for e in in_force(VerdictStore(study.folder).events()) if e.blind and e.category)
+    blind = (e for e in in_force(study_events(study)) if e.blind and e.category)
     return [
         event
         for event in blind
@@ -85,7 +95,7 @@ def _verdicts_by_what_was_shown(study: Study) -> dict[str, list[dict[str, Event]
     Stale verdicts count: correcting labels would otherwise remove just the disagreements.
     """
     shown: dict[tuple[str, ...], dict[str, Event]] = defaultdict(dict)
-    for event in in_force(VerdictStore(study.folder).events()):
+    for event in in_force(study_events(study)):
         if event.kind == "verdict":
             shown[event.task, event.report_id, event.text_hash, event.shown_label][event.who] = (
                 event

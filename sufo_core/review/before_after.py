@@ -1,4 +1,4 @@
-"""A corrected study beside the one that it came from, on the test reports that both have."""
+"""A study after its latest corrections beside itself before them, on the same test reports."""
 
 from dataclasses import asdict, fields
 
@@ -21,7 +21,7 @@ COLUMNS = [
 
 
 def kept_predictions(study: Study) -> pd.DataFrame:
-    """What a corrected study keeps of this one."""
+    """What the study keeps of this state when corrections are applied."""
     parts = (
         pd.DataFrame(
             one.names

@@ -1,5 +1,7 @@
 """What an export's columns and codes mean, for whoever opens it without the manual."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from sufo_core.review.summary import category_names
@@ -23,7 +25,7 @@ COLUMNS = {
     "category_name": "The verdict as the reviewer saw it.",
     "hard_outlier": "Whether that category makes the report a hard outlier.",
     "corrected_label": "For a wrong label: the right one, or (no value).",
-    "reviewed_label": "The label that the reviewer saw.",
+    "reviewed_label": "The label that the reviewer saw, as the table now spells it.",
     "decided_by": "one reviewer; agreement of all who gave an opinion; or a lead's adjudication.",
     "reviewer": "Who gave it.",
     "reviewed_at": "The time of the last verdict, in UTC.",
@@ -46,11 +48,25 @@ COLUMNS = {
     "note": "What reviewers typed. It may identify a patient.",
     "text": "The report, as it is now. A text too long for one cell goes on in the next columns.",
 }
+SHEETS = {
+    "Verdicts": "A row for each report and task that is queued, judged or skipped.",
+    "History": "A row for each thing that a reviewer did, also if it was undone or replaced.",
+    "Categories by model": "Counts only the training reports that a model flags as outliers in "
+    "most of its seeds, and leaves out stale verdicts. The first sheet holds many other reports, "
+    "so its totals are higher. A report that two models flag counts for each.",
+    "Agreement": "Counts only the reports that two or more reviewers judged, with the same text "
+    "and label before them. `agreeing` is the share with the same category, or the same answer "
+    "on hard or not. Two who call a label wrong agree here even if they give different right "
+    "labels, though that report is unresolved on the first sheet. Rulings play no part.",
+    "Controls": "Counts only blind verdicts, on each report as it was when first judged. A "
+    "report whose reviewers differ on whether it is hard is counted apart, as `unresolved`.",
+}
 
 
-def codebook(study: Study, table: pd.DataFrame) -> pd.DataFrame:
-    categories = study.settings.all_categories()
-    rows = [
+def codebook(study: Study, table: pd.DataFrame, sheets: Iterable[str]) -> pd.DataFrame:
+    categories = study.categories()
+    rows = [("sheet", title, SHEETS[title]) for title in sheets]
+    rows += [
         ("column", name, COLUMNS.get(name, "From the study's table.")) for name in table.columns
     ]
     for code, name in category_names(study).items():

@@ -1,6 +1,5 @@
 """The user's table with the review's corrections, and a new study that starts from it."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +11,9 @@ from sufo_core.config.study_file import checked_settings, locate, model_folder, 
 from sufo_core.corpus.readings import column_key
 from sufo_core.corpus.reports import Corpus, report_parts
 from sufo_core.errors import SufoError
-from sufo_core.files import new_folder
-from sufo_core.review.before_after import kept_predictions
-from sufo_core.review.restore import copy_verdicts
+from sufo_core.files import link_folder, new_folder
 from sufo_core.review.summary import study_finals
 from sufo_core.spreadsheet import csv_bytes
-from sufo_core.study.format import BEFORE, COMPARISONS, INPUTS, MANIFEST, RUNS
 from sufo_core.study.reader import Study
 
 STUDY_FILE, TABLE, RESULTS = "study.toml", "reports.csv", "study"
@@ -90,14 +86,7 @@ def write_corrected_study(corpus: Corpus, study: Study, out: Path) -> Path:
         (partial / TABLE).write_bytes(csv_bytes(corrected))
         settings = _settings(corpus, str(corrected.columns[0]), str(table.columns[-1]))
         (partial / STUDY_FILE).write_text(study_file_text(settings, REMARK), "utf-8")
-        # Tasks with no correction keep their runs, and every report its split.
-        (results := partial / RESULTS).mkdir(mode=0o700)
-        shutil.copy(study.folder / MANIFEST, results)
-        for part in (INPUTS, RUNS, COMPARISONS):
-            if (study.folder / part).is_dir():
-                shutil.copytree(study.folder / part, results / part)
-        kept_predictions(study).to_parquet(results / BEFORE, index=False, compression="zstd")
-        copy_verdicts(study.folder, results)
+        link_folder(partial / RESULTS, study.folder)
     return out / STUDY_FILE
 
 

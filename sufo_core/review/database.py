@@ -1,18 +1,20 @@
 """A DuckDB file of events: the verdict store's own, or a backup of it."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, fields
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 import duckdb
 
 from sufo_core.errors import SufoError
-from sufo_core.files import PARTIAL
+from sufo_core.files import PARTIAL, write_atomically
 from sufo_core.review.event import Event
 
-STORE_VERSION = 1
+STORE_VERSION = 2
 CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -23,6 +25,7 @@ CONFIG: dict[str, str | bool | int | float | list[str]] = {
 }
 SCHEMA = f"""
     CREATE TABLE format AS SELECT {STORE_VERSION} AS version;
+    CREATE TABLE study (id TEXT NOT NULL);
     CREATE TABLE events (
         position BIGINT NOT NULL,
         kind TEXT NOT NULL,
@@ -44,12 +47,14 @@ SCHEMA = f"""
         note TEXT NOT NULL,
         undoes TEXT,
         replaces TEXT,
+        revision INTEGER NOT NULL,
         event_id TEXT PRIMARY KEY,
         time TIMESTAMP NOT NULL
     );
 """
 COLUMNS = [column.name for column in fields(Event)]
-SELECT = f"SELECT {', '.join(COLUMNS)} FROM events WHERE position >= ? ORDER BY position"
+SELECT = f"SELECT {', '.join(COLUMNS)} FROM {{}} WHERE position >= ? ORDER BY position"
+EVENTS_BY_VERSION = {1: "(SELECT *, 0 AS revision FROM events)", 2: "events"}
 INSERT = f"INSERT INTO events (position, {', '.join(COLUMNS)}) VALUES (?{', ?' * len(COLUMNS)})"
 
 
@@ -62,12 +67,14 @@ class UnreadableError(StoreError):
 
 
 class Database:
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, version: int) -> None:
+        self._connection, self._select = connection, SELECT.format(EVENTS_BY_VERSION[version])
+        # A file of version 1 does not say whose it is.
+        self.study_id = connection.execute("FROM study").fetchall()[0][0] if version > 1 else None
 
     def read(self, known: Sequence[Event] = ()) -> list[Event]:
         """Every event. Only what follows `known` is fetched, if the file goes on from that."""
-        rows = self._connection.execute(SELECT, [max(len(known) - 1, 0)]).fetchall()
+        rows = self._connection.execute(self._select, [max(len(known) - 1, 0)]).fetchall()
         events = [Event(*row) for row in rows]
         if known and events[:1] != [known[-1]]:
             return self.read()
@@ -88,29 +95,52 @@ def log_of(path: Path) -> Path:
 
 @contextmanager
 def connect(path: Path, *, writing: bool = False) -> Iterator[Database]:
-    with _plain_errors(path), duckdb.connect(path, read_only=not writing, config=CONFIG) as opened:
-        if opened.execute("FROM format").fetchall() != [(STORE_VERSION,)]:
+    with _plain_errors(path), _opened(path, writing=writing) as opened:
+        versions = opened.execute("FROM format").fetchall()
+        if len(versions) != 1 or versions[0][0] not in EVENTS_BY_VERSION:
             # Closing would otherwise fold its log into it.
             opened.execute("PRAGMA disable_checkpoint_on_shutdown")
             raise _newer(path)
-        yield Database(opened)
+        yield Database(opened, versions[0][0])
 
 
 @contextmanager
-def new_file(path: Path, events: Sequence[Event] = ()) -> Iterator[None]:
+def new_file(path: Path, study_id: str, events: Sequence[Event] = ()) -> Iterator[None]:
     """Write a file of `events`, which takes the name `path` once the block has made room."""
     partial = path.with_name(PARTIAL + uuid4().hex)
     try:
-        with _plain_errors(path), duckdb.connect(partial, config=CONFIG) as opened:
+        with _plain_errors(path), _opened(partial, writing=True) as opened:
             opened.execute(SCHEMA)
-            Database(opened).insert(0, events)
+            opened.execute("INSERT INTO study VALUES (?)", [study_id])
+            Database(opened, STORE_VERSION).insert(0, events)
             opened.execute("CHECKPOINT")  # Closing does this too, but says nothing if it fails.
         partial.chmod(0o600)
         yield
-        partial.rename(path)
+        partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
         log_of(partial).unlink(missing_ok=True)
+
+
+@contextmanager
+def _opened(path: Path, *, writing: bool) -> Iterator[duckdb.DuckDBPyConnection]:
+    if "?" not in str(path.resolve()):
+        with duckdb.connect(path.resolve(), read_only=not writing, config=CONFIG) as opened:
+            yield opened
+        return
+    # DuckDB takes what follows a question mark for a URL's query, so it works on a private copy.
+    with TemporaryDirectory() as scratch:
+        copy = Path(scratch, "events.duckdb")
+        for own, beside in ((path, copy), (log_of(path), log_of(copy))):
+            if own.exists():
+                shutil.copyfile(own, beside)
+        with duckdb.connect(copy, read_only=not writing, config=CONFIG) as opened:
+            yield opened
+            if writing:
+                opened.execute("CHECKPOINT")
+        if writing:
+            write_atomically(path, copy.read_bytes())
+            log_of(path).unlink(missing_ok=True)
 
 
 @contextmanager

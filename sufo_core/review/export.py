@@ -8,13 +8,17 @@ import pandas as pd
 from sufo_core.errors import SufoError
 from sufo_core.queue.entries import COLUMNS
 from sufo_core.review import summary
+from sufo_core.review.history import study_events
 from sufo_core.review.reading_list import reading_list
-from sufo_core.review.store import VerdictStore
 from sufo_core.review.summary import KEY
 from sufo_core.review.verdicts import in_force, is_current, standing
 from sufo_core.study.reader import Study
 
 COUNTS = ["rank", "flagged_runs"]
+UNBLINDING = [
+    *(name for name in COLUMNS if name not in (*KEY, "label")),
+    *("shown_prediction", "shown_reason", "shown_hint", "listed_as"),
+]
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,13 @@ def export_table(study: Study, contents: Contents) -> pd.DataFrame:
 
 
 def with_unjudged_hidden(study: Study, table: pd.DataFrame, viewer: str) -> pd.DataFrame:
-    """Without the answers on reports that the viewer has given no verdict on."""
+    """Without the answers on reports that the viewer has given no verdict on.
+
+    In a blind study, also without all that tells whether such a report was flagged.
+    """
     judged = {
         (event.task, event.report_id)
-        for event in standing(VerdictStore(study.folder).events())
+        for event in standing(study_events(study))
         if event.kind == "verdict" and event.who == viewer.casefold() and is_current(study, event)
     }
     unjudged = [key not in judged for key in zip(table["task"], table["report_id"], strict=True)]
@@ -59,7 +66,12 @@ def with_unjudged_hidden(study: Study, table: pd.DataFrame, viewer: str) -> pd.D
     hidden.loc[(table["category_name"] != "") & np.array(unjudged, bool), "category_name"] = (
         "(hidden)"
     )
-    return hidden
+    if not study.settings.review.blind:
+        return hidden
+    telling = table.columns.intersection(UNBLINDING)
+    hidden[telling] = hidden[telling].astype("str").fillna("")
+    hidden.loc[unjudged, telling] = ""
+    return hidden.sort_values(KEY, kind="stable", ignore_index=True) if "rank" in table else hidden
 
 
 def _annotated(study: Study) -> pd.DataFrame:
@@ -70,7 +82,7 @@ def _annotated(study: Study) -> pd.DataFrame:
     )
     skips = {
         (event.task, event.report_id): event.note
-        for event in in_force(VerdictStore(study.folder).events())
+        for event in in_force(study_events(study))
         if event.kind == "skip" and is_current(study, event)
     }
     skipped = pd.DataFrame(

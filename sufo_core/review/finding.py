@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sufo_core.review.session import Review
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
+from sufo_core.tasks import CLASSIFICATION
 
 TO_DO, SKIPPED, JUDGED, CHANGED, QUEUE, ANY = STATUSES = (
     *("to do", "skipped", "reviewed", "changed", "whole queue", "any report"),
@@ -51,7 +52,7 @@ def find(review: Review, wanted: Wanted) -> list[str]:
 def _flagged_by(study: Study, task: str, model: str) -> set[str]:
     runs = (
         run
-        for run in study.labelled().only(task).runs(learned_only=True)
+        for run in study.of_kind(CLASSIFICATION).only(task).runs(learned_only=True)
         if model in (run.id.model, ANY_MODEL)
     )
     return {one for run in runs for one in run.placed.query("status != 'inside'")["report_id"]}

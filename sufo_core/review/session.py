@@ -1,13 +1,19 @@
 """One reviewer's way through one task, or a lead's through its disagreements."""
 
+from collections import Counter
 from dataclasses import replace
 
 from sufo_core.config.categories import NO_VALUE, WRONG_LABEL, Category
+from sufo_core.corpus.labels import MAX_LABEL_CHARACTERS, label_key, numbers_first
 from sufo_core.errors import SufoError
 from sufo_core.review.event import Event, Kind, Listing
+from sufo_core.review.history import followed, study_events
 from sufo_core.review.reading_list import CONTROL, reading_list
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import finals, in_force, is_current, slot, standing
+from sufo_core.study.cells import study_state
+from sufo_core.study.manifest import read_manifest
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 
 MAX_NOTE_CHARACTERS = 5000
@@ -26,6 +32,24 @@ def reviewer_name(typed: str) -> str:
     return name
 
 
+@per_study
+def table_labels(study: Study, task: str) -> list[str]:
+    """The task's labels, and then those of its column that are too rare to use or excluded."""
+    every = sorted(set(study_state(study).labels[task].values()) - {NO_VALUE}, key=numbers_first)
+    spellings: dict[str, str] = {}
+    for label in (*study.label_names(task), *every):
+        spellings.setdefault(label_key(label), label)
+    return list(spellings.values())
+
+
+def known_reviewers(study: Study) -> dict[str, int]:
+    """By name as first given, how many decisions of each stand."""
+    events = study_events(study)
+    counts = Counter(event.who for event in standing(events))
+    names = {event.who: event.reviewer for event in reversed(events)}
+    return {names[who]: counts[who] for who in sorted(names)}
+
+
 class Review:
     """Knows the store as it was when this was made or last saved, and nobody else's verdicts."""
 
@@ -36,7 +60,7 @@ class Review:
             raise SufoError("That task is no longer part of the study.")
         self.study, self.task, self.reviewer = study, task, reviewer_name(reviewer)
         self.is_blind = study.settings.review.blind
-        self.categories = study.settings.categories(task)
+        self.categories = study.categories(task)
         self.listed = reading_list(study, task)
         self._store = VerdictStore(study.folder)
         self._settle()
@@ -73,6 +97,10 @@ class Review:
         """The verdicts of other people that are shown with a report."""
         return []
 
+    def objections(self, report_id: str) -> list[Event]:
+        """Those of them that came after a ruling, and against it."""
+        return []
+
     def earlier(self, report_id: str) -> Event | None:
         """The decision that a new one would replace."""
         return self.verdicts.get(report_id) or self.stale.get(report_id)
@@ -91,9 +119,10 @@ class Review:
         event = self._event(self.kind, report_id, note)
         if category not in self.categories:
             raise SufoError(f"A verdict is one of: {', '.join(self.categories)}.")
-        others = {*self.study.label_names(self.task), NO_VALUE} - {event.shown_label}
-        if corrected_label not in (others if category == WRONG_LABEL else {None}):
+        if (category == WRONG_LABEL) != (corrected_label is not None):
             raise SufoError("A wrong label, and no other verdict, takes another label or no value.")
+        if corrected_label is not None:
+            corrected_label = self._right_label(corrected_label, event.shown_label)
         if replaces is None and (earlier := self.earlier(report_id)):
             replaces = earlier.event_id
         event = replace(
@@ -117,6 +146,16 @@ class Review:
         self._save(replace(self._event("undo", target.report_id, ""), undoes=undoes), event_id)
         return target
 
+    def _right_label(self, typed: str, shown: str) -> str:
+        """As the table spells it, unless it is new to the table."""
+        label = " ".join(typed.encode(errors="replace").decode().split())
+        if len(label) > MAX_LABEL_CHARACTERS:
+            raise SufoError(f"A label holds at most {MAX_LABEL_CHARACTERS} characters.")
+        if label_key(label) == label_key(shown):
+            raise SufoError("That is the recorded label. Give another, or no value.")
+        known = {label_key(one): one for one in table_labels(self.study, self.task)}
+        return known.get(label_key(label), label)
+
     def _event(self, kind: Kind, report_id: str, note: str) -> Event:
         label = self.study.labels(self.task).get(report_id)
         if label is None:
@@ -135,6 +174,7 @@ class Review:
             shown_hint=self.hint(report_id),
             shown_verdicts=" ".join(other.event_id for other in self.others(report_id)) or None,
             blind=self.is_blind,
+            revision=self.study.manifest.revision,
             listed_as=self._listed_as(report_id),
             note=note.strip().encode(errors="replace").decode(),
         )
@@ -146,7 +186,9 @@ class Review:
 
     def _save(self, event: Event, event_id: str | None) -> None:
         def replaces_what_was_seen(events: list[Event]) -> None:
-            same = [other for other in events if other.report_id == event.report_id]
+            if read_manifest(self.study.folder).id != self.study.manifest.id:
+                raise SufoError("Another study has taken this one's folder.")
+            same = [one for one in followed(self.study, events) if one.report_id == event.report_id]
             last = next((other for other in standing(same) if slot(other) == slot(event)), None)
             if event.kind == self.kind and last and last.event_id != event.replaces:
                 where = "in another tab" if last.who == event.who else f"by {last.reviewer}"
@@ -163,24 +205,26 @@ class Review:
 
     def _settle(self) -> None:
         labels, who = self.study.labels(self.task), self.reviewer.casefold()
-        events = [event for event in self._store.events() if event.task == self.task]
-        own = [event for event in events if event.who == who]
-        self.reviewer = own[0].reviewer if own else self.reviewer
+        every = study_events(self.study)
+        anywhere = [event for event in every if event.who == who]
+        self.reviewer = anywhere[0].reviewer if anywhere else self.reviewer
+        events = [event for event in every if event.task == self.task]
+        own = [event for event in anywhere if event.task == self.task]
         self._own = [event for event in own if self._is_of_this_desk(event)]
         self.verdicts: dict[str, Event] = {}
         self.stale: dict[str, Event] = {}
         for event in standing(self._decisions(events, own)):
             if event.kind == self.kind and event.report_id in labels:
-                held = self.verdicts if is_current(self.study, event) else self.stale
-                held[event.report_id] = event
-        current = [
+                (self.verdicts if self._is_settled(event) else self.stale)[event.report_id] = event
+        done = [
             event
-            for event in in_force(own)
+            for event in in_force(anywhere)
             if self._is_of_this_desk(event)
-            and event.report_id in labels
             and is_current(self.study, event)
+            and event.report_id in self.study.labels(event.task)
         ]
-        self.last = current[-1] if current else None
+        self.last = done[-1] if done else None  # on any task: it is what undo takes back
+        current = [event for event in done if event.task == self.task]
         self.notes = {one: event.note for one, event in self.stale.items()}
         self.notes |= {event.report_id: event.note for event in current}
         skips = (event.report_id for event in current if event.kind == "skip")
@@ -188,6 +232,9 @@ class Review:
 
     def _decisions(self, events: list[Event], own: list[Event]) -> list[Event]:
         return own
+
+    def _is_settled(self, event: Event) -> bool:
+        return is_current(self.study, event)
 
     def _is_of_this_desk(self, event: Event) -> bool:
         return event.kind in ("verdict", "skip")
@@ -217,6 +264,13 @@ class Adjudication(Review):
             if report_id in self.study.labels(self.task) and final.is_disputed
         ]
         return events
+
+    def objections(self, report_id: str) -> list[Event]:
+        final = self._finals.get((self.task, report_id))
+        return final.objections if final else []
+
+    def _is_settled(self, event: Event) -> bool:
+        return is_current(self.study, event) and not self.objections(event.report_id)
 
     def _is_of_this_desk(self, event: Event) -> bool:
         return event.kind == self.kind

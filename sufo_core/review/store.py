@@ -12,12 +12,15 @@ from sufo_core.review import database
 from sufo_core.review.backups import back_up, backups
 from sufo_core.review.database import StoreError
 from sufo_core.review.event import Event
+from sufo_core.study.manifest import lasting_id, read_manifest
 
 FILE_NAME = "verdicts.duckdb"
 LOCK_SECONDS = 20
 
 # By file: how it last looked, and its events then. A server's reviewers share this.
 _known: dict[Path, tuple[object, list[Event]]] = {}
+# By file: how it looked after this process last saved to it, and so was of the present version.
+_current: dict[Path, object] = {}
 # Threads wait here in turn; at the file lock alone they would poll, and some would starve.
 _turn = threading.Lock()
 
@@ -34,9 +37,7 @@ class VerdictStore:
         `check` sees all the events while nobody else can add one, and may raise to refuse.
         """
         with self.locked():
-            if not self._exists():
-                with database.new_file(self.path):
-                    pass
+            self._make_current()
             with database.connect(self.path, writing=True) as opened:
                 events = self._read(opened)
                 if all(stored.event_id != event.event_id for stored in events):
@@ -44,11 +45,12 @@ class VerdictStore:
                         check(events)
                     opened.insert(len(events), [event])
                     events.append(event)
-            _known[self.path] = self._look(), events
+            _current[self.path] = self._look()
+            _known[self.path] = _current[self.path], events
             # The verdict is saved whatever comes of this. The Team page shows a lagging backup.
             if not database.log_of(self.path).exists():
                 with suppress(OSError):
-                    back_up(self.path, len(events))
+                    back_up(self.path, events)
 
     def events(self) -> list[Event]:
         """Oldest first. Not to be changed."""
@@ -90,7 +92,27 @@ class VerdictStore:
             raise StoreError(f"{FILE_NAME} is missing. `sufo restore` brings the verdicts back.")
         return self.path.exists()
 
+    def _make_current(self) -> None:
+        """Start the file, or write one of version 1 anew with the study's id."""
+        events: list[Event] = []
+        if self._exists():
+            if _current.get(self.path) == self._look():
+                return
+            with database.connect(self.path, writing=True) as opened:
+                if opened.study_id:
+                    return
+                events = self._read(opened)
+            if database.log_of(self.path).exists():
+                raise StoreError(f"Cannot use {FILE_NAME}: the disk is full or read-only.")
+        with database.new_file(self.path, lasting_id(self.path.parent), events):
+            pass
+
     def _read(self, opened: database.Database) -> list[Event]:
+        if opened.study_id not in (None, read_manifest(self.path.parent).id):
+            raise StoreError(
+                f"{FILE_NAME} belongs to another study. `sufo restore` sets it aside, and brings "
+                "back this study's own verdicts."
+            )
         return opened.read(_known.get(self.path, (None, []))[1])
 
     def _look(self) -> object:

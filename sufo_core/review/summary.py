@@ -7,9 +7,9 @@ import pandas as pd
 
 from sufo_core.config.categories import COUNT_COLUMNS, ERRORS, NO_VALUE
 from sufo_core.review.event import Event
+from sufo_core.review.history import study_events
 from sufo_core.review.reading_list import reading_list
 from sufo_core.review.session import Review
-from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import (
     REVIEWED,
     STALE,
@@ -35,7 +35,7 @@ EVENT_COLUMNS = [
 
 
 def study_finals(study: Study) -> dict[tuple[str, str], Final]:
-    return finals(study, VerdictStore(study.folder).events())
+    return finals(study, study_events(study))
 
 
 def verdicts(study: Study) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def verdicts(study: Study) -> pd.DataFrame:
         {"task": event.task, "report_id": event.report_id, **_answer(event)}
         | {"review": REVIEWED if is_current(study, event) else STALE}
         | {"reviewer": event.reviewer, "reviewed_at": _when(event)}
-        for event in standing(VerdictStore(study.folder).events())
+        for event in standing(study_events(study))
         if event.kind == "verdict"
     ]
     columns = [*KEY, "review", *ANSWER_COLUMNS, "reviewer", "reviewed_at"]
@@ -79,7 +79,7 @@ def final_verdicts(study: Study, *, notes: bool = False) -> pd.DataFrame:
 
 def events(study: Study, *, notes: bool = False) -> pd.DataFrame:
     """The whole history of the review: who did what and when, what they saw and what it changed."""
-    stored = VerdictStore(study.folder).events()
+    stored = study_events(study)
     by_id = {event.event_id: event for event in stored}
     undone, stands = {event.undoes for event in stored}, set(standing(stored))
 
@@ -120,7 +120,7 @@ def reviewers(study: Study) -> pd.DataFrame:
     """Each reviewer's own progress on each task."""
     latest = {
         (event.task, event.who): event
-        for event in VerdictStore(study.folder).events()
+        for event in study_events(study)
         if event.kind in ("verdict", "skip") and event.task in study.settings.tasks
     }
     rows = []
@@ -153,8 +153,8 @@ def hard_outliers(study: Study) -> pd.DataFrame:
 
 def category_names(study: Study) -> dict[str, str]:
     """By code: the study's categories, then any that it has dropped since they were given."""
-    names = {code: own.name for code, own in study.settings.all_categories().items()}
-    for event in standing(VerdictStore(study.folder).events()):
+    names = {code: own.name for code, own in study.categories().items()}
+    for event in standing(study_events(study)):
         names.setdefault(str(event.category), str(event.category_name))
     return names
 

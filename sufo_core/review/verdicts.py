@@ -5,8 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from sufo_core.config.categories import CANNOT_JUDGE, CLEAR, NO_VALUE
+from sufo_core.corpus.labels import label_key
 from sufo_core.review.event import Event
+from sufo_core.study.cells import study_state
 from sufo_core.study.reader import Study
+from sufo_core.study.renames import TableState
 
 REVIEWED, UNRESOLVED, STALE = "reviewed", "unresolved", "stale"
 
@@ -27,6 +30,20 @@ class Final:
     def is_disputed(self) -> bool:
         """Reviewers differ, or did until a lead ruled."""
         return not self.is_stale and (not self.deciding or self.deciding.kind == "adjudication")
+
+    @property
+    def objections(self) -> list[Event]:
+        """The verdicts against the ruling that its lead has not seen."""
+        ruling = self.deciding
+        if self.is_stale or ruling is None or ruling.kind != "adjudication":
+            return []
+        seen = (ruling.shown_verdicts or "").split()
+        unseen = (event for event in _opinions(self.verdicts) if event.event_id not in seen)
+        return [event for event in unseen if not _unanimous([ruling, event])]
+
+    @property
+    def awaits_ruling(self) -> bool:
+        return self.is_disputed and (self.deciding is None or bool(self.objections))
 
     @property
     def decided_by(self) -> str:
@@ -55,12 +72,22 @@ def slot(event: Event) -> tuple[str, str, str | None]:
 
 
 def is_current(study: Study, event: Event) -> bool:
+    return holds_for(study_state(study), event)
+
+
+def holds_for(table: TableState, event: Event) -> bool:
     """Whether its report reads as it did, with the label unchanged or as the event corrects it."""
-    return (
-        study.text_hashes.get(event.report_id) == event.text_hash
-        and event.task in study.settings.tasks
-        and study.labels(event.task).get(event.report_id, NO_VALUE)
-        in (event.shown_label, event.corrected_label)
+    if table.text_hashes.get(event.report_id) != event.text_hash or event.task not in table.labels:
+        return False
+    label = table.labels[event.task].get(event.report_id, NO_VALUE)
+    return label == event.shown_label or is_applied(table, event)
+
+
+def is_applied(table: TableState, event: Event) -> bool:
+    """Whether the table has the label that the event corrects it to."""
+    label = table.labels.get(event.task, {}).get(event.report_id, NO_VALUE)
+    return event.corrected_label is not None and label_key(label) == label_key(
+        event.corrected_label
     )
 
 
@@ -95,5 +122,6 @@ def _unanimous(verdicts: list[Event]) -> Event | None:
     # To find a corrected label right is to agree with its correction.
     corrected = {event.corrected_label for event in opinions}
     own = [e for e in opinions if not (e.category == CLEAR and e.shown_label in corrected)]
-    answers = {(event.category, event.corrected_label) for event in own}
+    # Two reviewers may spell a new label in two ways.
+    answers = {(event.category, label_key(event.corrected_label or "")) for event in own}
     return max(own, key=lambda event: event.time) if len(answers) == 1 else None

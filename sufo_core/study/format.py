@@ -6,7 +6,9 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, StringConstraints
 
 MANIFEST = "manifest.json"
-BEFORE = "before.parquet"  # in a corrected study, the earlier one's test predictions
+BEFORE = "before.parquet"  # the test predictions from before the latest corrections
+RENAMES = "renames"  # a file for each revision
+EXPORTS = "exports.txt"  # the hash of each file that was exported
 PROGRESS = ".progress.json"  # while a run lasts
 UP_TO_DATE = "The study is up to date"  # how `sufo run` ends, which the Studies page looks for
 INPUTS, RUNS, COMPARISONS, CACHE = "inputs", "runs", "comparisons", "cache"

@@ -20,7 +20,7 @@ from sufo_core.study.format import (
     RUNS,
     comparison_path,
 )
-from sufo_core.study.manifest import Manifest, read_manifest
+from sufo_core.study.manifest import Manifest, read_manifest, write_manifest
 from sufo_core.study.run import RunRecord
 
 RUN_LOCK = ".run.lock"
@@ -30,6 +30,8 @@ def prepare(folder: Path) -> None:
     """Make the folder, unless it is a study already. Refuse one that holds anything else."""
     if (folder / MANIFEST).exists():
         read_manifest(folder)
+    elif folder.is_symlink() and not folder.exists():
+        raise SufoError(f"{folder} is a link to {folder.readlink()}, which is gone or was moved.")
     elif not (folder / RUN_LOCK).exists():
         if folder.is_file() or any(folder.glob("[!.]*")):
             raise SufoError(f"{folder} is not empty and is not a study. Name a new folder.")
@@ -59,7 +61,7 @@ def write_inputs(folder: Path, manifest: Manifest, tables: Mapping[str, pd.DataF
     if not (folder / INPUTS / manifest.inputs).exists():
         with new_folder(folder / INPUTS / manifest.inputs) as partial:
             _write_tables(partial, tables)
-    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode() + b"\n")
+    write_manifest(folder, manifest)
     _keep_only(folder / INPUTS, {manifest.inputs})
 
 
