@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from sufo_core.config.data import Data
 from sufo_core.config.settings import Settings
 from sufo_core.config.study_file import locate, read_study_file
-from sufo_core.corpus.copies import near_copies
+from sufo_core.corpus.groups import link_reports
 from sufo_core.corpus.labels import TaskLabels, read_labels
 from sufo_core.corpus.limits import MAX_REPORT_CHARACTERS, MAX_ROWS
 from sufo_core.corpus.readings import Layout
@@ -84,8 +83,8 @@ def read_corpus(
         if data.id
         else _ids_from_text(reports["text_hash"], table[list(dict.fromkeys(columns))])
     )
-    reports["copy_of"] = _groups([_families(reports).mask(blank, "")], ids)
-    reports["group"] = _groups([reports["copy_of"], patients], ids)
+    typed_labels = [table[column] for column in label_columns]
+    reports = reports.join(link_reports(reports, ids, patients, typed_labels))
     if data.split:
         reports["split"] = _given_splits(table[data.split], needed=~blank)
     elif data.files:
@@ -137,16 +136,6 @@ def _texts(cells: pd.Series, data: Data, study_file: Path) -> pd.Series:
     return texts.str.normalize("NFC")
 
 
-def _families(reports: pd.DataFrame) -> pd.Series:
-    """A name that equal and nearly equal texts share."""
-    if reports["second"].any():
-        # Pairs often share one long text, and differ in just what they are about.
-        return reports["text_hash"]
-    distinct = reports.drop_duplicates("text_hash")
-    family = pd.Series(near_copies(distinct["text"]), index=distinct["text_hash"])
-    return reports["text_hash"].map(family).astype(str)
-
-
 def _given_ids(typed: pd.Series) -> pd.Series:
     ids = typed.str.strip()
     if (ids == "").any():
@@ -166,18 +155,6 @@ def _ids_from_text(hashes: pd.Series, table: pd.DataFrame) -> pd.Series:
     in_order = hashes.loc[table.sort_values(list(table.columns)).index]
     occurrence = in_order.groupby(in_order).cumcount() + 1
     return hashes + "-" + occurrence.reindex(hashes.index).astype(str)
-
-
-def _groups(links: list[pd.Series], ids: pd.Series) -> pd.Series:
-    """Reports that share a link, unless it is blank, share a group, named after its first id."""
-    group = pd.Series(np.argsort(np.argsort(ids.to_numpy())), index=ids.index)
-    rank_to_id = dict(zip(group, ids, strict=True))
-    while True:
-        before = group
-        for link in links:
-            group = group.groupby(link).transform("min").where(link != "", group)
-        if group.equals(before):
-            return group.map(rank_to_id)
 
 
 def _given_splits(typed: pd.Series, needed: pd.Series) -> pd.Series:
