@@ -19,6 +19,7 @@ class OwnCategory(Section):
 
 class Reviewing(Section):
     blind: bool = False
+    outliers: bool = False  # also give reviewers every report that a model flags, as the paper does
     controls: float = Field(default=0.25, ge=0, le=10)
     categories: dict[Word, OwnCategory] = Field(default={}, max_length=len(SPARE_KEYS))
 

@@ -6,7 +6,7 @@ from typing import Literal
 from uuid import uuid4
 
 Kind = Literal["verdict", "adjudication", "skip", "undo"]
-Listing = Literal["flagged", "control", "unlisted"]
+Listing = Literal["flagged", "control", "audit", "unlisted"]
 
 
 @dataclass(frozen=True)
