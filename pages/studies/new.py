@@ -1,7 +1,7 @@
 """The form for a new study: a table, its columns, the models, a time budget, and the checks."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
@@ -10,12 +10,27 @@ import pandas as pd
 import streamlit as st
 
 from pages.shared import markup
+from pages.studies.controls import (
+    ENCODINGS,
+    TITLES,
+    Values,
+    choose_columns,
+    describe_task,
+    naming_controls,
+)
 from sufo_core.config.hub import DEFAULT_MODEL, KNOWN
-from sufo_core.corpus.readings import Layout
+from sufo_core.config.review import Reviewing
+from sufo_core.corpus.cells import Layout
+from sufo_core.corpus.header import sheet_names
+from sufo_core.corpus.labels import numbers_first
+from sufo_core.corpus.limits import MAX_LABELS
+from sufo_core.corpus.markup import without_markup
+from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.table import read_table, sheet_names
-from sufo_core.drafting.checks import Check, check_corpus
-from sufo_core.drafting.draft import Columns, draft_study, guess_columns
+from sufo_core.corpus.table import read_table
+from sufo_core.drafting.checks import Check, TaskCheck, check_corpus
+from sufo_core.drafting.columns import Columns, guess_columns
+from sufo_core.drafting.draft import database_nulls, draft_study
 from sufo_core.errors import SufoError
 from sufo_core.hashing import digest
 from sufo_core.projects import Studies
@@ -26,47 +41,64 @@ BUDGETS = {10: "10 minutes", 30: "30 minutes", 60: "An hour", 240: "4 hours", 72
 PREVIEW_ROWS, PREVIEW_CHARACTERS = 5, 200
 
 
+@dataclass(frozen=True)
+class Overview:
+    preview: pd.DataFrame
+    rows: int
+    guessed: Columns
+    values: dict[str, Values]
+
+
 def show_form(studies: Studies) -> None:
     studies.drop_old_uploads()
     picked = _pick_table(studies)
     if picked is None:
         return
     path, name = picked
-    source = digest(str(path), path.stat().st_mtime_ns)
     try:
-        sheets = _kept("sheets", source, lambda: sheet_names(path))
-        sheet = st.selectbox("Sheet", sheets, width=260) if len(sheets) > 1 else None
-        preview, rows, guessed = _kept("table", digest(source, sheet), lambda: _read(path, sheet))
-        markup.caption(f"{rows:,} rows. The first few:")
-        st.dataframe(preview, hide_index=True)
-        columns = _choose_columns(list(preview.columns), guessed, digest(source, sheet))
-        title, models, minutes = _choose_training(name)
+        layout = _choose_layout(path, file := digest(str(path), path.stat().st_mtime_ns))
+        source = digest(file, repr(layout))
+        table = _kept("table", source, lambda: _read(path, layout))
+        markup.caption(f"{table.rows:,} rows. The first few, under their numbers in the file:")
+        st.dataframe(table.preview)
+        markup.heading("Columns")
+        columns = choose_columns(list(table.preview.columns), table.guessed, source)
+        markup.heading("Tasks")
+        details = {
+            task: describe_task(task, table.values[task], source)
+            for task in dict.fromkeys((*columns.labels, *columns.scores))
+        }
+        markup.heading("Training and review")
+        title, models, minutes, blind = _choose_training(name)
         sources = list(map(studies.model_source, models))
 
         def draft() -> tuple[Corpus, Check]:
             corpus = draft_study(
                 path.with_name("study.toml"),
                 path.name,
+                layout,
                 columns,
-                title="",
-                sheet=sheet,
+                details=details,
                 models=sources,
                 minutes=minutes,
             )
             return corpus, check_corpus(corpus)
 
-        corpus, check = _kept(
-            "draft", digest(source, sheet, repr(columns), sources, minutes), draft
-        )
+        key = digest(source, repr(columns), details, sources, minutes)
+        corpus, check = _kept("draft", key, draft)
     except SufoError as error:
-        markup.notice(str(error).replace(path.name, name), problem=True)
+        markup.notice(naming_controls(str(error)).replace(path.name, name), problem=True)
         return
     _show_check(corpus, check, minutes)
+    for task in (task for task in details if task not in check.tasks):
+        markup.notice(f"{task} has too few labelled reports to split, so it is left out.")
     if not (can_train := bool(find_spec("torch"))):
         markup.notice('Training needs torch. In SUFO\'s folder, run: pip install ".[train]"')
     if st.button("Start", type="primary", disabled=not (models and can_train)):
-        titled = replace(corpus, settings=corpus.settings.model_copy(update={"title": title}))
-        studies.create(titled, path).start()
+        chosen = {"title": title, "review": Reviewing(blind=blind)}
+        studies.create(
+            replace(corpus, settings=corpus.settings.model_copy(update=chosen)), path
+        ).start()
         for key in ("sheets", "table", "draft"):
             del st.session_state[f"new-{key}"]
         st.session_state["new-form"] = st.session_state.get("new-form", 0) + 1
@@ -77,7 +109,7 @@ def _pick_table(studies: Studies) -> tuple[Path, str] | None:
     turn = st.session_state.get("new-form", 0)
     left, right = st.columns(2, gap="large")
     upload = left.file_uploader(
-        "Upload a table: CSV, TSV, Excel, Parquet or JSON Lines", key=f"upload-{turn}"
+        "Upload a table: CSV, TSV, Excel, Parquet or JSON", key=f"upload-{turn}"
     )
     tables = {path.name: path for path in studies.tables()}
     picked = right.selectbox(
@@ -90,62 +122,81 @@ def _pick_table(studies: Studies) -> tuple[Path, str] | None:
     return (tables[picked], picked) if picked else None
 
 
-def _read(path: Path, sheet: str | None) -> tuple[pd.DataFrame, int, Columns]:
-    table = read_table(path, [], Layout(sheet), every_column=True)
-    preview = table[:PREVIEW_ROWS].map(lambda cell: cell[:PREVIEW_CHARACTERS])
-    return preview, len(table), guess_columns(table, Columns())
-
-
-def _choose_columns(names: list[str], guessed: Columns, source: str) -> Columns:
-    def several(title: str, chosen: tuple[str, ...], most: int | None = None) -> tuple[str, ...]:
-        key = f"{title}-{source}"
-        return tuple(st.multiselect(title, names, chosen, max_selections=most, key=key))
-
-    def one(title: str, chosen: str | None) -> str | None:
-        options = [None, *names]
-        return st.selectbox(
-            title,
-            options,
-            options.index(chosen),
-            format_func=lambda name: name or "None",
-            key=f"{title}-{source}",
+def _choose_layout(path: Path, file: str) -> Layout:
+    with st.container(horizontal=True):
+        header_row = st.number_input(
+            TITLES["header_row"],
+            1,
+            10_000,
+            None,
+            placeholder="Detected",
+            key=f"row-{file}",
+            width=200,
         )
+        encoding = st.selectbox(
+            TITLES["encoding"],
+            ENCODINGS,
+            None,
+            lambda name: ENCODINGS.get(name, name),
+            placeholder="Detected",
+            accept_new_options=True,
+            key=f"encoding-{file}",
+            width=240,
+        )
+        layout = Layout(header_row=header_row, encoding=encoding)
+        sheets = _kept("sheets", file, lambda: sheet_names(path, layout))
+        sheet = st.selectbox(TITLES["sheet"], sheets, width=260) if len(sheets) > 1 else None
+    return replace(layout, sheet=sheet)
 
-    with st.container(horizontal=True):
-        text = several("Text (two columns for a pair)", guessed.text, 2)
-        labels = several("Labels to predict", guessed.labels)
-        scores = several("Similarity scores to predict", guessed.scores) if len(text) == 2 else ()
-    with st.container(horizontal=True):
-        report_id = one("Report id", guessed.id)
-        group = one("Patient, whose reports stay in one split", guessed.group)
-        split = one("Given split", guessed.split)
-    return Columns(text, labels, scores, report_id, group, split)
+
+def _read(path: Path, layout: Layout) -> Overview:
+    table = read_table(path, [], layout, every_column=True)
+    first = table[:PREVIEW_ROWS].apply(lambda cells: without_markup(cells, Notes()))
+    values = {}
+    for name in table.columns:
+        commonest = table[name].str.strip().value_counts().index[:MAX_LABELS]
+        spellings = [cell for cell in commonest if 0 < len(cell) <= PREVIEW_CHARACTERS]
+        nulls = [null for null in database_nulls(table[name]) if null in spellings]
+        values[name] = Values(sorted(spellings, key=numbers_first), nulls)
+    preview = first.map(lambda cell: cell[:PREVIEW_CHARACTERS])
+    return Overview(preview, len(table), guess_columns(table, Columns()), values)
 
 
-def _choose_training(file_name: str) -> tuple[str, list[str], int]:
+def _choose_training(file_name: str) -> tuple[str, list[str], int, bool]:
     with st.container(horizontal=True):
         title = st.text_input("Title", Path(file_name).stem, max_chars=120, width=260)
         models = st.multiselect("Models", list(KNOWN), [DEFAULT_MODEL], accept_new_options=True)
         minutes = st.selectbox("Time budget", list(BUDGETS), 1, BUDGETS.__getitem__, width=160)
-    return title.strip() or "Study", models, minutes
+    blind = st.checkbox("Blind review: reviewers see no predictions, and get unflagged reports too")
+    return title.strip() or "Study", models, minutes, blind
+
+
+def _task_row(name: str, task: TaskCheck) -> tuple[object, ...]:
+    return (
+        name,
+        task.used,
+        ", ".join(f"{label} ({n})" for label, n in task.labels.items()),
+        ", ".join(f"{why} ({len(ids)})" for why, ids in task.left_out.items()) or "none",
+        ", ".join(str(fold["test"]) for fold in task.folds),
+        f"{task.near_copies:.1%}",
+        f"about {task.over_budget:.0%}",
+    )
 
 
 def _show_check(corpus: Corpus, check: Check, minutes: int) -> None:
     markup.heading("Checks")
+    markup.caption(f"{check.reports:,} reports read.")
+    merges = (f"{name}: {one}." for name, task in check.tasks.items() for one in task.merges())
+    for note in (*check.notes, *merges):
+        markup.notice(naming_controls(note))
+    header = ["Task", "Reports used", "Labels", "Left out", "Test reports, by fold"]
     markup.table(
-        ["Task", "Reports used", "Labels", "Left out", "Read in part"],
-        (
-            (
-                *(name, task.used, ", ".join(f"{label} ({n})" for label, n in task.labels.items())),
-                ", ".join(f"{why} ({len(ids)})" for why, ids in task.left_out.items()) or "none",
-                f"about {task.over_budget:.0%}",
-            )
-            for name, task in check.tasks.items()
-        ),
+        [*header, "Of those, with a near copy in train", "Read in part"],
+        (_task_row(name, task) for name, task in check.tasks.items()),
     )
     by_task = (f"{name}: {one}" for name, task in check.tasks.items() for one in task.warnings)
     for warning in (*by_task, *check.warnings):
-        markup.notice(warning)
+        markup.notice(naming_controls(warning))
     training = corpus.settings.training
     folds = f"{training.folds} folds" if training.folds else "One split"
     markup.caption(

@@ -29,6 +29,7 @@ class Task(Section):
     score: Word | None = None
     description: str = ""
     exclude: Words = []
+    merge: dict[Word, Word] = {}  # a spelling, and the label that it stands for
     focus: FocusTerms = []
     imbalance: Imbalance | None = None
 

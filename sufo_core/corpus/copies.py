@@ -13,6 +13,7 @@ RUN_WORDS = 4
 # Only runs of words whose hash this divides are looked up, which are the same in every copy.
 SAMPLING = 4
 MIN_RUNS = 6  # sampled; shorter texts differ in meaning by a word
+MIN_CHARACTERS = 50  # likewise, where each character counts as a word
 MIN_SHARE = 0.8  # of the longer text's runs, in both texts
 # A run in more texts than this may be a template's, which says nothing of who the patient is.
 FEW_HOLDERS = 8
@@ -40,7 +41,8 @@ def near_copies(texts: pd.Series) -> NearCopies:
     edges = np.searchsorted(owners, np.arange(len(texts) + 1))
     holds = csr_array((np.ones(len(codes), np.int32), codes, edges), (len(texts), len(distinct)))
     sizes = np.diff(edges)
-    holders = np.bincount(codes)[codes] * (sizes[owners] >= MIN_RUNS)
+    is_long = (sizes >= MIN_RUNS) & (texts.str.len().to_numpy() >= MIN_CHARACTERS)
+    holders = np.bincount(codes)[codes] * is_long[owners]
 
     def of_texts_with(chosen: np.ndarray, share: float) -> np.ndarray:
         return np.asarray(np.bincount(owners[chosen], minlength=len(texts)) >= share * sizes)[

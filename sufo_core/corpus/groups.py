@@ -1,12 +1,14 @@
 """Decides which reports must share a split: a patient's, and the copies of one text."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from sufo_core.corpus.copies import components, near_copies, split_words
 
+LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 NOBODY = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n")
 # Many alike texts are copies if they are few enough to fit one split, or agree in their labels.
 # Otherwise they are a template, filled in with different findings.
@@ -52,8 +54,8 @@ def shared_numbers(*keys: np.ndarray) -> np.ndarray:
     return components(len(rows), np.hstack([[rows, first[own]] for first, own in firsts]))
 
 
-def has_words(texts: pd.Series) -> np.ndarray:
-    return np.array([any(map(str.isalnum, text)) for text in texts.tolist()])
+def has_words(texts: Iterable[str]) -> np.ndarray:
+    return np.array([LETTER_OR_DIGIT.search(text) is not None for text in texts])
 
 
 def _numbered(keys: pd.Series, alone: np.ndarray) -> np.ndarray:
@@ -62,7 +64,7 @@ def _numbered(keys: pd.Series, alone: np.ndarray) -> np.ndarray:
 
 def _families(reports: pd.DataFrame, labels: Sequence[pd.Series]) -> tuple[np.ndarray, np.ndarray]:
     """For each report, the number of its copies and that of the texts that are like it."""
-    same = _numbered(reports["text_hash"], alone=~has_words(reports["text"]))
+    same = _numbered(reports["text_hash"], alone=~has_words(reports["text"].tolist()))
     if reports["second"].any():
         # Pairs often share one long text, and differ in just what they are about.
         return same, same

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
-from unicodedata import normalize
+from unicodedata import category, decomposition, normalize
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,19 @@ from sufo_core.errors import SufoError, some
 MIN_REPORTS_PER_LABEL = 3
 MAX_LABEL_CHARACTERS = 200
 SCORE_BANDS = 5
+DASHES = dict.fromkeys([*range(0x2010, 0x2016), 0x2212], "-")
+# Apostrophes, and the Cyrillic letters whose capitals look like Latin ones.
+LOOK_ALIKES = str.maketrans(
+    "\u2018\u2019\u0430\u0432\u0435\u043a\u043c\u043d\u043e\u0440\u0441\u0442\u0445\u0456",
+    "''abekmhopctxi",
+)
+# What Excel makes of 3/4, 1-2 or 1:20, in a workbook or in a CSV that it saved.
+MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[iy]|jun|jul|aug|sep|o[ck]t|nov|de[cz])"
+DATE = re.compile(
+    r"(\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d{4})([ T][\d:]+)?|\d\d?:\d\d:00|"
+    rf"\d\d?(-|\. ?){MONTH}(-\d+)?|{MONTH}-\d\d",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,8 @@ class TaskLabels:
     left_out: pd.Series  # report id -> reason
     counts: dict[str, int]  # with the labels that are too rare to use
     scores: pd.Series | None = None
+    # For each label that was not always typed so: its spellings, with their counts.
+    merged: dict[str, dict[str, int]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -40,9 +55,27 @@ class TaskLabels:
 
 
 def label_key(typed: str) -> str:
-    """Equal for spellings of one label: letter case, spaces, a full stop, and 3 beside 3.0."""
-    key = " ".join(normalize("NFKC", typed).casefold().split())
+    """Equal for spellings of one label: letter case, spaces, dashes, a full stop, 3 beside 3.0."""
+    key = _plain(typed).translate(LOOK_ALIKES)
+    # A space matters only between two words or two numbers.
+    return re.sub(r"(?<=\W) | (?=\W)|(?<=\d) (?=\D)|(?<=\D) (?=\d)", "", key)
+
+
+def _plain(typed: str) -> str:
+    def folded(character: str) -> str:
+        # 10² is not 102, nor is 1½ eleven halves.
+        is_apart = decomposition(character).startswith(("<super>", "<sub>", "<fraction>"))
+        return character if is_apart else normalize("NFKC", character)
+
+    seen = _visible(typed)
+    key = (seen if seen.isascii() else "".join(map(folded, seen))).casefold().translate(DASHES)
     return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", re.sub(r"(?<=\w)\.$", "", key))
+
+
+def _visible(typed: str) -> str:
+    if not typed.isascii():
+        typed = normalize("NFC", "".join(own for own in typed if category(own) != "Cf"))
+    return " ".join(typed.split())
 
 
 def label_indices(labels: pd.Series, names: list[str]) -> np.ndarray:
@@ -53,30 +86,50 @@ def read_labels(
     name: str, task: Task, typed: pd.Series, blank_text: pd.Series, rows: pd.Series
 ) -> TaskLabels:
     """`rows` has each report's row in the user's table."""
-    keys = typed.map(label_key)
+    renamed = {label_key(spelling): label for spelling, label in task.merge.items()}
+    spelled = {own: renamed.get(label_key(own), own) for own in typed.unique()}
+    keys = typed.map({own: label_key(spelling) for own, spelling in spelled.items()})
     reason = pd.Series("", index=typed.index, dtype=object)
-    reason[keys.isin([label_key(label) for label in task.exclude])] = "excluded label"
+    excluded = set(map(label_key, task.exclude))
+    left_out = [own for own in spelled if excluded & {label_key(own), label_key(spelled[own])}]
+    reason[typed.isin(left_out)] = "excluded label"
     reason[keys == ""] = "unknown label"
     reason[blank_text] = "blank text"
     if task.score:
-        scores = _read_scores(name, keys[reason == ""], rows)
+        scores = _read_scores(name, typed[reason == ""].map(lambda own: _plain(spelled[own])), rows)
         bands = _bands(scores)
         sizes = Counter(bands[scores.sort_values().index])
         return TaskLabels(bands, reason[reason != ""], dict(sizes), scores)
 
-    labels = keys[reason == ""].map(_commonest_spellings(typed))
-    tally = Counter(labels)
+    used = typed[reason == ""]
+    labels = keys[used.index].map(_names(typed.map(spelled)))
+    tally = Counter(labels.tolist())
     is_id = len(tally) == len(labels) > MIN_REPORTS_PER_LABEL
     if is_id or len(tally) > MAX_LABELS or max(map(len, tally), default=0) > MAX_LABEL_CHARACTERS:
         raise SufoError(
             f"Task {name}: column {task.label!r} looks like ids or free text. A task has at most "
             f"{MAX_LABELS} labels of {MAX_LABEL_CHARACTERS} characters; this has {len(tally)}. "
-            "For numbers on a scale, give the column as `score`."
+            "Choose another `label`. A report has one label in each task, and only pairs of texts "
+            "can have a `score`."
         )
+    if dates := [label for label in tally if DATE.fullmatch(label)]:
+        dated = rows[labels.index[labels.isin(dates)]]
+        raise SufoError(
+            f"Task {name}: the label in row {some(dated.astype(str))} "
+            "is a date or a time. Excel turns entries such as 3/4 into dates: format the column as "
+            "text and type them again, or say under `merge` which label each stands for."
+        )
+    spellings: dict[str, dict[str, int]] = {}
+    for (label, own), count in Counter(
+        zip(labels.tolist(), used.tolist(), strict=True)
+    ).most_common():
+        counts = spellings.setdefault(label, {})
+        counts[own.strip()] = counts.get(own.strip(), 0) + count
+    merged = {label: own for label, own in spellings.items() if list(own) != [label]}
     rare = labels.map(tally) < MIN_REPORTS_PER_LABEL
     reason[rare.index[rare]] = "rare label"
     counts = {label: tally[label] for label in sorted(tally, key=numbers_first)}
-    return TaskLabels(labels[~rare], reason[reason != ""], counts)
+    return TaskLabels(labels[~rare], reason[reason != ""], counts, merged=merged)
 
 
 def _read_scores(name: str, typed: pd.Series, rows: pd.Series) -> pd.Series:
@@ -84,7 +137,7 @@ def _read_scores(name: str, typed: pd.Series, rows: pd.Series) -> pd.Series:
     if len(unread := typed.index[~np.isfinite(scores)]):
         raise SufoError(
             f"Task {name}: the score in row {some(rows[unread].astype(str))} is not a number. "
-            "Leave the cell empty, or name the word under `exclude`."
+            "Leave the cell empty, or add the word to `exclude`."
         )
     grouped = typed.index[typed.str.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}")]
     if len(grouped) and typed.str.contains(".", regex=False).any():
@@ -107,13 +160,16 @@ def _bands(scores: pd.Series) -> pd.Series:
     return pd.Series(np.array(names)[np.digitize(scores, edges[1:-1])], index=scores.index)
 
 
-def _commonest_spellings(typed: pd.Series) -> dict[str, str]:
-    spellings: dict[str, str] = {}
-    tally = Counter(" ".join(label.split()) for label in typed)
-    for spelling in sorted(tally, key=lambda spelling: (-tally[spelling], spelling)):
+def _names(typed: pd.Series) -> dict[str, str]:
+    """By key, the commonest spelling. A whole number loses the .0 that many programs give it."""
+    tally: Counter[str] = Counter()
+    for spelling, count in Counter(typed.tolist()).items():
+        tally[_visible(spelling)] += count
+    names: dict[str, str] = {}
+    for spelling in sorted(tally, key=lambda spelling: (-tally[spelling], len(spelling), spelling)):
         key = label_key(spelling)
-        spellings.setdefault(key, spelling if key == spelling.casefold() else key)
-    return spellings
+        names.setdefault(key, key if re.fullmatch(r"[+-]?\d+", key) else spelling)
+    return names
 
 
 def numbers_first(label: str) -> tuple[Decimal, str]:

@@ -6,6 +6,7 @@ MAX_ROWS = 200_000
 MAX_CELLS = 20_000_000  # of one sheet, from its first cell to its last
 MAX_REPORT_CHARACTERS = 1_000_000
 MAX_LABELS = 100
+HEADER_WITHIN_ROWS = 50
 MAX_MEBIBYTES = 512  # of a table as it is stored and unpacked, or of a folder's texts
 
 

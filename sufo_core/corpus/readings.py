@@ -1,177 +1,144 @@
-"""The ways in which a file can be read as rows of text: by separator, by sheet, or its only one."""
+"""From a file's bytes to the ways in which it can be read as rows. Its content tells its kind."""
 
-import csv
+import gzip
 import io
 import json
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import zlib
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
+from sufo_core.corpus.cells import Layout, Reading, Rows, as_text, column_key
+from sufo_core.corpus.delimited import delimited_readings, last_row
 from sufo_core.corpus.limits import MAX_CELLS, MAX_MEBIBYTES, require_rows, require_size
-from sufo_core.corpus.texts import decode, plain_lines
-from sufo_core.errors import SufoError, did_you_mean
-from sufo_core.spreadsheet import unguarded
+from sufo_core.corpus.notes import Notes
+from sufo_core.corpus.texts import (
+    find_encoding,
+    not_in_encoding,
+    note_encoding,
+    out_of_scope,
+    require_in_scope,
+)
+from sufo_core.corpus.workbooks import OLD_EXCEL, ZIP, sheet_readings
+from sufo_core.errors import SufoError
 
-SEPARATORS = ",;\t|"
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", *JSON_SUFFIXES)
-FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
-QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+SUFFIXES = (".csv", ".tsv", ".txt", ".rpt", ".gz", ".parquet", *WORKBOOK_SUFFIXES, *JSON_SUFFIXES)
+JSON_START = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"')
+MARKUP_START = re.compile(rb"(?i)(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table|bundle)")
 PARQUET_ROWS_AT_ONCE = 256
 
-Rows = Iterator[tuple[int, list[str] | list[Any]]]  # each with its number as an editor shows it
+
+def readings(path: Path, layout: Layout, notes: Notes) -> list[Reading]:
+    name, data = path.name, _unpacked(path)
+    if data.startswith((ZIP, OLD_EXCEL)):
+        return sheet_readings(name, data, layout.sheet)
+    if data.startswith(b"PAR1"):
+        return [Reading(partial(_parquet_rows, name, data))]
+    require_in_scope(name, data)
+    is_json = path.suffix.lower() in JSON_SUFFIXES
+    text = _in_utf_8(name, data, layout.encoding, notes, is_json=is_json)
+    if is_json or JSON_START.match(text):
+        return [Reading(partial(_json_rows, name, text))]
+    if MARKUP_START.match(text):
+        raise out_of_scope(name, "a web page or XML, such as FHIR or a page saved as .xls")
+    return delimited_readings(name, text, layout)
 
 
-@dataclass(frozen=True)
-class Layout:
-    sheet: str | None = None
-    header: bool = True
-
-
-@dataclass(frozen=True)
-class Reading:
-    rows: Callable[[], Rows]
-    sheet: str | None = None
-
-
-def readings(path: Path, layout: Layout) -> list[Reading]:
+def _unpacked(path: Path) -> bytes:
     try:
         require_size(path.name, path.stat().st_size)
         data = path.read_bytes()
     except OSError as error:
         raise SufoError(f"Cannot read the table {path}: {error.strerror}.") from None
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_MEBIBYTES * 2**20 + 1)
+        except (OSError, EOFError, zlib.error):
+            raise SufoError(f"{path.name} is damaged: it cannot be unpacked.") from None
+        require_size(f"{path.name}, unpacked,", len(data))
     if not data:
         raise SufoError(f"{path.name} is empty.")
-    if data.startswith(b"PK\x03\x04"):
-        return _sheets(path.name, data, layout.sheet)
-    if data.startswith(b"PAR1"):
-        return [Reading(partial(_parquet_rows, path.name, data))]
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise SufoError(f"{path.name} has a password, or is an old .xls. Save it as plain .xlsx.")
-    text = decode(data)
-    if text is None:
-        raise SufoError(f"{path.name} is not a text table. Save it as CSV, in UTF-8.")
-    if path.suffix.lower() in JSON_SUFFIXES:
-        return [Reading(partial(_json_rows, path.name, text))]
-    if _is_one_row_a_line(text, layout.header):
-        return [Reading(partial(_tabbed_rows, text))]
-    return [Reading(partial(_delimited_rows, path.name, text, mark)) for mark in SEPARATORS]
+    return data
 
 
-def _lines(text: str) -> Iterator[str]:
-    """One at a time: StringIO would copy the text at four bytes a character."""
-    return (line[0] for line in re.finditer(r".*\n|.+", text))
-
-
-def _is_one_row_a_line(text: str, has_header: bool) -> bool:
-    """Such files are often written with no quoting, so a quotation mark in them is only text."""
-    tabs = set()
-    for line in _lines(text):
-        if line.strip():
-            tabs.add(line.count("\t"))
-            if 0 in tabs or (has_header and len(tabs) > 1):
-                return False
-    return bool(tabs)
-
-
-def _tabbed_rows(text: str) -> Rows:
-    def plain(cell: str) -> str:
-        return cell[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(cell) else cell.lstrip(" ")
-
-    for number, line in enumerate(_lines(text), start=1):
-        yield number, [unguarded(plain(cell)) for cell in line.rstrip("\n").split("\t")]
-
-
-def _delimited_rows(name: str, text: str, separator: str) -> Rows:
-    csv.field_size_limit(MAX_MEBIBYTES * 2**20)
-    number = 0
+def _in_utf_8(name: str, data: bytes, given: str | None, notes: Notes, *, is_json: bool) -> bytes:
+    if not (encoding := given or find_encoding(data)):
+        raise SufoError(f"{name} is not a text table. Save it as CSV, in UTF-8.")
     try:
-        rows = csv.reader(_lines(text), delimiter=separator, skipinitialspace=True, strict=True)
-        for number, cells in enumerate(rows, start=1):
-            yield number, list(map(unguarded, cells))
-    except csv.Error:
-        raise QuotingError(
-            f"{name}, row {number + 1}: a quotation mark is not closed, or not doubled inside "
-            "quoted text."
-        ) from None
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        before = data[: error.start].decode(encoding, "replace").encode()
+        row = before.count(b"\n") + 1 if is_json else last_row(before)
+        raise not_in_encoding(f"{name}, {'line' if is_json else 'row'} {row}", encoding) from None
+    if not given:
+        note_encoding(encoding, notes)
+    # Programs from the days of DOS end a file with Ctrl-Z.
+    return (data if encoding == "utf-8" else text.encode()).removesuffix(b"\x1a")
 
 
-class QuotingError(SufoError):
-    """Under the wrong separator, any file may seem to have this fault."""
-
-
-def _json_rows(name: str, text: str) -> Rows:
+def _json_rows(name: str, text: bytes, notes: Notes) -> Rows:
     records: dict[int, dict[str, Any]] = {}
-    for number, line in enumerate(_lines(text), start=1):
-        if not line.strip():
-            continue
-        try:
-            # Numbers stay as they were typed; NaN is how Python writes a missing value.
-            record = json.loads(line, parse_int=str, parse_float=str, parse_constant=lambda _: None)
-        except (ValueError, RecursionError):
-            record = None
+    for number, record in _json_records(name, text):
         if not isinstance(record, dict):
             raise SufoError(
-                f"{name}, row {number}: not a whole JSON object. JSON Lines has one a line."
+                f"{name}, row {number}: not a whole JSON object. Give an array of objects, or "
+                "one object a line."
             )
+        if "resourceType" in record:
+            raise out_of_scope(name, "FHIR")
         records[number] = record
         require_rows(name, len(records))
     # A field that later lines spell in another way is still one column.
-    header = {column_key(field): field for record in records.values() for field in record}
+    spellings = dict.fromkeys(field for record in records.values() for field in record)
+    keys = {field: column_key(field) for field in spellings}
+    header = {key: field for field, key in keys.items()}
     if len(header) * len(records) > MAX_CELLS:
         raise SufoError(f"{name} is over the limit of {MAX_CELLS:,} cells.")
     yield 0, list(map(_storable, header.values()))
     for number, record in records.items():
-        fields = {column_key(field): value for field, value in record.items()}
+        fields = {keys[field]: value for field, value in record.items()}
         yield number, [_storable(fields.get(key)) for key in header]
+
+
+def _json_records(name: str, text: bytes) -> Iterator[tuple[int, Any]]:
+    """Of one object a line, of an array, or of an object that wraps one array."""
+    # Numbers stay as they were typed; NaN is how Python writes a missing value.
+    parse = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None).decode
+
+    def parsed(part: str) -> Any:
+        try:
+            return parse(part)
+        except (ValueError, RecursionError):
+            return None
+
+    lines = io.TextIOWrapper(io.BytesIO(text), "utf-8-sig")
+    filled = ((number, line) for number, line in enumerate(lines, start=1) if line.strip())
+    number, opening = next(filled, (1, ""))
+    first, second = parsed(opening), next(filled, None)
+    if second and isinstance(first, dict):
+        yield from ((number, first), (second[0], parsed(second[1])))
+        yield from ((number, parsed(line)) for number, line in filled)
+        return
+    whole = parsed(text.decode("utf-8-sig")) if second else first
+    if whole is None and opening.lstrip().startswith("["):
+        raise SufoError(f"{name} is not a whole JSON array. It may be cut off.")
+    if isinstance(whole, dict) and "resourceType" not in whole:
+        arrays = [own for own in whole.values() if own and isinstance(own, list)]
+        tables = [own for own in arrays if isinstance(own[0], dict)]
+        whole = tables[0] if len(tables) == 1 else whole
+    yield from enumerate(whole, start=1) if isinstance(whole, list) else [(number, whole)]
 
 
 def _storable(value: Any) -> Any:
     """JSON can spell half a character, which no file can store."""
-    return _cell(value.encode(errors="replace").decode() if isinstance(value, str) else value)
+    return value.encode(errors="replace").decode() if isinstance(value, str) else as_text(value)
 
 
-def _sheets(name: str, data: bytes, wanted: str | None) -> list[Reading]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        _require_modest_workbook(name, data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        titles = [
-            t for t in book.sheet_names if wanted is None or column_key(t) == column_key(wanted)
-        ]
-        sheets = {title: book.get_sheet_by_name(title) for title in titles}
-    except (BadZipFile, CalamineError):
-        raise SufoError(f"{name} is damaged, or is not an .xlsx workbook.") from None
-    if not titles:
-        hint = did_you_mean(str(wanted), book.sheet_names)
-        raise SufoError(f"{name} has no sheet named {wanted!r}.{hint}")
-
-    def rows(title: str) -> Rows:
-        for number, cells in enumerate(sheets[title].to_python(skip_empty_area=False), start=1):
-            yield number, list(map(_cell, cells))
-
-    return [Reading(partial(rows, title), title) for title in titles]
-
-
-def _require_modest_workbook(name: str, data: bytes) -> None:
-    """A sheet is held as a full grid, so one far-off cell could take all the memory."""
-    with ZipFile(io.BytesIO(data)) as archive:
-        require_size(f"{name}, unpacked,", sum(part.file_size for part in archive.infolist()))
-        for part in archive.namelist():
-            width = height = 0
-            for cell in FILLED_CELL.finditer(archive.read(part) if "worksheets/" in part else b""):
-                column = sum(26**at * (letter - 64) for at, letter in enumerate(cell[1][::-1]))
-                width, height = max(width, column), max(height, int(cell[2]))
-                if width * height > MAX_CELLS:
-                    raise SufoError(f"{name} has a sheet over the limit of {MAX_CELLS:,} cells.")
-
-
-def _parquet_rows(name: str, data: bytes) -> Rows:
+def _parquet_rows(name: str, data: bytes, notes: Notes) -> Rows:
     from pyarrow import ArrowException, parquet
 
     try:
@@ -184,22 +151,6 @@ def _parquet_rows(name: str, data: bytes) -> Rows:
         for batch in stored.iter_batches(PARQUET_ROWS_AT_ONCE):
             for cells in zip(*(column.to_pylist() for column in batch.columns), strict=True):
                 number += 1
-                yield number, list(map(_cell, cells))
+                yield number, list(map(as_text, cells))
     except (ArrowException, OSError):
         raise SufoError(f"{name} is damaged, or is not a Parquet file.") from None
-
-
-def _cell(value: Any) -> Any:
-    """As it would stand in a CSV. A list or a mapping is left, to be refused if it is wanted."""
-    if isinstance(value, list | dict):
-        return value
-    if value is None or value != value:
-        return ""
-    if isinstance(value, float):
-        return f"{value:.15g}"
-    return plain_lines(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
-
-
-def column_key(name: str) -> str:
-    """Equal for spellings of one name: letter case, spaces and underscores."""
-    return " ".join(name.replace("_", " ").split()).casefold()

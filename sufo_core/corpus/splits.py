@@ -22,7 +22,8 @@ def split_task(corpus: Corpus, task: str, earlier: pd.DataFrame | None = None) -
     if labels.nunique() < 2:
         raise SufoError(
             f"Task {task}: a task needs two labels with at least {MIN_REPORTS_PER_LABEL} reports "
-            f"each, and column {corpus.settings.tasks[task].column!r} has {labels.nunique()}."
+            f"each, and column {corpus.settings.tasks[task].column!r} has {labels.nunique()}. "
+            "Check `label` and `exclude`."
         )
     reports = corpus.reports.loc[labels.index].assign(label=labels)
     kept: dict[int, dict[str, str]] = defaultdict(dict)
@@ -117,7 +118,7 @@ def require_usable(task: str, labels: pd.Series, splits: Mapping[str, str]) -> N
         if split not in split_of:
             raise SufoError(
                 f"Task {task}: no report is left for the {split} split. It needs more distinct "
-                "reports or patients, fewer folds, or given splits that name it."
+                "reports, more patients in `group`, or a `split` column that names it."
             )
     if labels[split_of == "train"].nunique() < 2:
         raise SufoError(f"Task {task}: the train split holds only one label.")

@@ -1,163 +1,168 @@
 """Reads the wanted columns of a table, every cell as text, whatever kind of file holds it."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from sufo_core.corpus.limits import require_rows, require_size
-from sufo_core.corpus.readings import Layout, QuotingError, Reading, column_key, readings
-from sufo_core.errors import SufoError, did_you_mean, some
+from sufo_core.corpus.cells import Layout, Rows, column_key, filled, is_rule, shape
+from sufo_core.corpus.header import Header, find_header
+from sufo_core.corpus.limits import MAX_MEBIBYTES, MAX_ROWS, require_rows, require_size
+from sufo_core.corpus.notes import Notes
+from sufo_core.corpus.texts import plain_lines
+from sufo_core.errors import SufoError
+from sufo_core.spreadsheet import unguarded
 
-HEADER_WITHIN_ROWS = 50
-WITH_HEADER = Layout()
-
-Opening = list[tuple[int, list[str]]]
-
-
-@dataclass(frozen=True)
-class Header:
-    reading: Reading
-    row: int  # -1 in a file that has none, whose columns go by their positions from 1
-    names: list[str]
+UNKNOWN_LAYOUT = Layout()
+REDCAP_INSTRUMENT = "redcap repeat instrument"
+FOOTER = re.compile(
+    r"\(?[\d,.]+ (rows?|row\(s\)|records?|zeilen|lignes|filas)\b.*|page \d+( of \d+)?|"
+    r"(completion time|elapsed|time|(run|printed|generated|exported) (on|by|at))\b.*\d.*|"
+    r"\W*end of (report|file|data)\W*",
+    re.IGNORECASE,
+)
+TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|count)\b[\w ]{0,20}?[\W\d]*")
+FIGURE = re.compile(r"(?i)(n ?= ?)?[\d\W]+(rows|records|reports|cases)?")
+LONGEST_FOOTER, SHAPES_SAMPLED = 300, 200
 
 
 def read_table(
-    path: Path, columns: Sequence[str], layout: Layout = WITH_HEADER, *, every_column: bool = False
+    path: Path,
+    columns: Sequence[str],
+    layout: Layout = UNKNOWN_LAYOUT,
+    *,
+    every_column: bool = False,
+    notes: Notes | None = None,
 ) -> pd.DataFrame:
     """The named columns, indexed by row number as a spreadsheet shows it.
 
     With `every_column` the others come too, in the file's order; `columns` may then be empty.
+    `notes` is told of each row that is passed over or mended.
     """
+    notes = notes or Notes()
     wanted = list(dict.fromkeys(columns))
-    openings = {reading: _opening(reading) for reading in readings(path, layout)}
-    if not layout.header:
-        header = _by_position(path, openings, wanted)
-    else:
-        header = _find_header(path, openings, wanted) if wanted else _guess_header(path, openings)
+    header = find_header(path, wanted, layout, notes)
     keys = [column_key(name) for name in header.names]
     for name in wanted:
         if keys.count(column_key(name)) > 1:
             raise SufoError(f"{path.name} has two columns named {name!r}. Rename one.")
     positions = {name: keys.index(column_key(name)) for name in wanted}
-    if every_column:
-        for position, name in enumerate(header.names):
-            if keys[position] and position not in positions.values():
+    needed = list(positions.values())
+    # REDCap's own columns say which rows belong together.
+    if every_column or REDCAP_INSTRUMENT in keys:
+        for position, name in enumerate(map(plain_name, header.names)):
+            if name and position not in needed:
                 positions[f"{name} ({position + 1})" if name in positions else name] = position
         positions = dict(sorted(positions.items(), key=lambda named: named[1]))
-    rows = _body(path, header, positions, wanted)
-    return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(positions), dtype="str")
+
+    numbers, rows, size = [], [], 0
+    for number, cells in body_rows(path.name, header, needed, notes):
+        own = [cells[position] for position in positions.values()]
+        try:
+            size += len("".join(own))
+        except TypeError:
+            _require_one_value(
+                f"{path.name}, row {number}", dict(zip(positions, own, strict=True)), wanted
+            )
+            size += len("".join(own := list(map(str, own))))
+        numbers.append(number)
+        rows.append(own)
+        if len(rows) > MAX_ROWS or size > MAX_MEBIBYTES * 2**20:
+            require_rows(path.name, len(rows))
+            require_size(f"{path.name}, unpacked,", size)
+    if not rows:
+        raise SufoError(f"{path.name} has a header but no reports.")
+    cells_of = zip(positions, zip(*rows, strict=True), strict=True)
+    return pd.DataFrame({name: _column(own, header) for name, own in cells_of}).set_axis(numbers)
 
 
-def sheet_names(path: Path) -> list[str]:
-    """Of a workbook's sheets that hold anything, the fullest first."""
-    sheets = [reading for reading in readings(path, WITH_HEADER) if reading.sheet]
-    sizes = {str(sheet.sheet): sum(1 for _ in sheet.rows()) for sheet in sheets}
-    return sorted(filter(sizes.__getitem__, sizes), key=lambda name: -sizes[name])
+def plain_name(name: str) -> str:
+    return " ".join(unguarded(name).split())
 
 
-def _body(
-    path: Path, header: Header, positions: dict[str, int], wanted: list[str]
-) -> dict[int, list[str]]:
-    named = (position for position, name in enumerate(header.names) if name.strip())
-    width = max(positions.values() if header.row < 0 else named) + 1
-    rows: dict[int, list[str]] = {}
-    size = 0
-    for number, cells in header.reading.rows():
-        if number <= header.row or cells == header.names or _is_blank(cells):
+def body_rows(name: str, header: Header, needed: Sequence[int], notes: Notes) -> Rows:
+    """The rows of the table itself, each with a cell for every column, as the file has them.
+
+    `needed` are the positions of the columns that the study reads.
+    """
+    named = (position for position, title in enumerate(header.names) if title.strip())
+    width = max(needed if header.row < 0 and needed else named) + 1
+    headings: list[list[str]] = []  # as they stand in the file, to know them when they come again
+    first_shapes: set[str] = set()
+    is_padded = follows_gap = False
+    for number, cells in header.reading.rows(notes):
+        if number > header.row and is_padded:
+            cells = [cell.rstrip() for cell in cells]
+        own = filled(cells)
+        if number <= header.row:
+            headings = [*headings[-1:], own]
+            if own and number < header.row:
+                notes.count("above the header, not used", [number])
             continue
-        if len(cells) < width or (header.row >= 0 and not _is_blank(cells[len(header.names) :])):
+        if reason := _no_report(own, headings, width, follows_gap=follows_gap):
+            notes.count(f"{reason}, not used", [number])
+            # A client that draws a rule under the header also pads the cells to its width.
+            is_padded |= number == header.row + 1 and header.reading.is_delimited and is_rule(own)
+            follows_gap = True
+            continue
+        follows_gap = False
+        if len(cells) < width and _only_ends_early(cells, needed, first_shapes):
+            notes.count("with cells missing at the end, which were read as empty", [number])
+        elif len(cells) < width or (header.row >= 0 and filled(cells[len(header.names) :])):
             raise SufoError(
-                f"{path.name}, row {number}: {len(cells)} cell(s) where "
+                f"{name}, row {number}: {len(cells)} cell(s) where "
                 f"{'the header has' if header.row >= 0 else 'the study file needs'} {width}. "
                 "Remove the row if it is not a report, or put quotation marks around text that "
                 "holds a separator or a line break."
             )
-        for name in wanted:
-            if not isinstance(cells[positions[name]], str):
-                raise SufoError(f"{path.name}, row {number}: {name!r} holds more than one value.")
-        rows[number] = [str(cells[position]) for position in positions.values()]
-        size += sum(map(len, rows[number]))
-        require_rows(path.name, len(rows))
-        require_size(f"{path.name}, unpacked,", size)
-    if not rows:
-        raise SufoError(f"{path.name} has a header but no reports.")
-    return rows
+        elif number < header.row + SHAPES_SAMPLED:
+            first_shapes.add(shape(str(cells[0])))
+        yield number, cells + [""] * (len(header.names) - len(cells))
 
 
-def _is_blank(cells: Sequence[object]) -> bool:
-    return not any(str(cell).strip() for cell in cells)
+def _no_report(own: list[str], headings: list[list[str]], width: int, *, follows_gap: bool) -> str:
+    """What a row with these filled cells is, if it is no report."""
+    if not own:
+        return "with nothing in any cell"
+    first = own[0]
+    if first[0] in "-=_+|:" and is_rule(own):
+        return "of dashes"
+    if own in headings:
+        return "with the header again"
+    if len(first) > LONGEST_FOOTER:
+        return ""
+    if len(own) == 1 < width and (FOOTER.fullmatch(first) or (follows_gap and " " in first)):
+        return "with a footer or a remark"
+    if TOTAL.fullmatch(first) and all(map(FIGURE.fullmatch, own[1:])):
+        return "of totals"
+    return ""
 
 
-def _opening(reading: Reading) -> Opening:
-    rows: Opening = []
-    with suppress(QuotingError):
-        for number, cells in islice(reading.rows(), HEADER_WITHIN_ROWS):
-            if not _is_blank(cells):
-                rows.append((number, list(map(str, cells))))
-    return rows
-
-
-def _find_header(path: Path, openings: dict[Reading, Opening], wanted: list[str]) -> Header:
-    """The first row that names every wanted column."""
-    found: list[Header] = []
-    nearest: list[str] = []
-    missing = wanted
-    for reading, opening in openings.items():
-        for number, cells in opening:
-            keys = {column_key(cell) for cell in cells}
-            absent = [name for name in wanted if column_key(name) not in keys]
-            if not absent:
-                found.append(Header(reading, number, cells))
-                break
-            # Row 0 holds a file's own field names, which are surely no report's cells.
-            if len(absent) < len(missing) or number == 0:
-                nearest, missing = cells, absent
-    if not found:
-        # Cells are never listed: without a header, the first row is a patient's.
-        hint = did_you_mean(missing[0], nearest)
-        if missing[0].isdecimal():
-            hint = " To give columns by position, set header = false under [data]."
-        raise SufoError(f"{path.name} has no column named {missing[0]!r} in its header.{hint}")
-    _require_one_sheet(path, [header.reading for header in found])
-    return found[0]
-
-
-def _guess_header(path: Path, openings: dict[Reading, Opening]) -> Header:
-    """The first row that is about as full as the fullest. A title above it has few cells."""
-    reading, width = _steadiest(path, openings)
-    rows = [(number, cells) for number, cells in openings[reading] if len(cells) == width]
-    filled = [sum(bool(cell.strip()) for cell in cells) for _, cells in rows]
-    first = next(row for row, own in zip(rows, filled, strict=True) if 2 * own > max(filled))
-    return Header(reading, *first)
-
-
-def _by_position(path: Path, openings: dict[Reading, Opening], wanted: list[str]) -> Header:
-    for name in wanted:
-        if not (name.isdecimal() and 1 <= int(name) <= 2**14):
-            raise SufoError(f"With header = false, a column is a position from 1, not {name!r}.")
-    reading, width = _steadiest(path, openings)
-    return Header(reading, -1, [str(n + 1) for n in range(max([width, *map(int, wanted)]))])
-
-
-def _steadiest(path: Path, openings: dict[Reading, Opening]) -> tuple[Reading, int]:
-    """The reading under which most rows have one width of two or more, and that width."""
-    _require_one_sheet(path, [reading for reading, opening in openings.items() if opening])
-    widths = Counter(
-        (reading, len(cells))
-        for reading, opening in openings.items()
-        for _, cells in opening
-        if len(cells) > 1
+def _only_ends_early(cells: list[str], needed: Sequence[int], first_shapes: set[str]) -> bool:
+    """Excel omits the separators of empty last cells. A line of a report looks much the same."""
+    sort = shape(cells[0])
+    if len(cells) < 2:
+        return False
+    if not first_shapes:
+        return sort != "words" or len(cells) > max(needed, default=0)
+    has_ids = all("9" in other for other in first_shapes)
+    return (
+        ("9" in sort) if has_ids else sort in first_shapes and len(cells) > max(needed, default=0)
     )
-    if not widths:
-        raise SufoError(f"{path.name} has no two columns. A study needs a text and a label.")
-    return max(widths, key=lambda found: (widths[found], found[1]))
 
 
-def _require_one_sheet(path: Path, fitting: list[Reading]) -> None:
-    if len(sheets := [repr(reading.sheet) for reading in fitting if reading.sheet]) > 1:
-        raise SufoError(f"{path.name} has several sheets that fit: {some(sheets)}. Give `sheet`.")
+def _require_one_value(place: str, cells: dict[str, Any], wanted: list[str]) -> None:
+    for name in wanted:
+        if not isinstance(cells[name], str):
+            raise SufoError(
+                f"{place}: {name!r} holds more than one value. SUFO takes one text, and one label "
+                "for each task: for several labels a report, make a yes/no column for each."
+            )
+
+
+def _column(cells: Sequence[str], header: Header) -> pd.Series:
+    if header.reading.is_delimited:
+        cells = [unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
+    return pd.Series([plain_lines(cell) if "\r" in cell else cell for cell in cells], dtype="str")

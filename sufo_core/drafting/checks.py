@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from sufo_core.config.hub import Shape, look_up
-from sufo_core.corpus.labels import MIN_REPORTS_PER_LABEL
+from sufo_core.corpus.labels import MIN_REPORTS_PER_LABEL, label_key
 from sufo_core.corpus.outside import outside_paths, require_given_splits
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import SPLITS, split_task
@@ -30,26 +30,44 @@ class TaskCheck:
     used: int
     labels: dict[str, int]
     left_out: dict[str, list[str]]  # reason -> report ids
+    merged: dict[str, dict[str, int]]  # label -> spelling -> reports
     splits: dict[str, int]  # of the first fold
+    folds: list[dict[str, int]]  # split -> reports, for each fold
+    near_copies: float  # the share of test reports with a near copy in their fold's train split
     subsets: dict[str, dict[Any, int]]  # variant -> label -> reports
     over_budget: float  # the share of its reports, by an estimate of their tokens
     warnings: list[str]
+
+    def merges(self) -> list[str]:
+        return [
+            f"{label!r} stands for " + ", ".join(f"{own!r} ({n})" for own, n in spellings.items())
+            for label, spellings in self.merged.items()
+        ]
 
 
 @dataclass(frozen=True)
 class Check:
     reports: int
+    notes: list[str]  # what reading the table passed over or mended
+    rows: dict[str, list[str]]  # the same, with every row's number
     tasks: dict[str, TaskCheck]
     warnings: list[str]
     estimate: Estimate
 
     def __str__(self) -> str:
         lines = [f"{self.reports} reports read. Only an empty cell counts as missing."]
+        lines += [f"  {note}" for note in self.notes]
         for name, task in self.tasks.items():
             lines += [
                 f"\n{name}: {task.used} reports used",
                 "  labels: " + ", ".join(f"{label} ({n})" for label, n in task.labels.items()),
-                "  splits: " + ", ".join(f"{split} {n}" for split, n in task.splits.items()),
+                *(f"  merged: {merge}" for merge in task.merges()),
+                *(
+                    f"  {f'fold {fold}' if len(task.folds) > 1 else 'splits'}: "
+                    + ", ".join(f"{split} {n}" for split, n in sizes.items())
+                    for fold, sizes in enumerate(task.folds)
+                ),
+                f"  test reports with a near copy in train: {task.near_copies:.1%}",
                 f"  over the token budget, so read in part: about {task.over_budget:.0%}",
                 *(
                     f"  subset {variant}: " + ", ".join(f"{k} ({n})" for k, n in counts.items())
@@ -69,7 +87,7 @@ class Check:
 
 def check_corpus(corpus: Corpus) -> Check:
     """Raises SufoError for what would stop a run."""
-    warnings = list(_cut_warnings(corpus))
+    warnings = [*_cut_warnings(corpus), *_damage_warnings(corpus)]
     shapes: dict[str, Shape] = {}
     for name, model in corpus.settings.models.items():
         if model.source:
@@ -81,14 +99,18 @@ def check_corpus(corpus: Corpus) -> Check:
             outside_paths(name, trained, corpus.study_file)
     tasks = {task: _check_task(corpus, task) for task in corpus.tasks}
     expected = estimate(corpus, shapes, corpus.settings.training)
-    return Check(len(corpus.reports), tasks, warnings, expected)
+    notes = corpus.notes
+    return Check(len(corpus.reports), notes.sentences(), notes.rows, tasks, warnings, expected)
 
 
 def _check_task(corpus: Corpus, task: str) -> TaskCheck:
     labelled = corpus.tasks[task]
     folds = split_task(corpus, task)
     tokens = corpus.reports.loc[labelled.labels.index, "text"].str.len() / CHARACTERS_PER_TOKEN
-    splits = folds.query("fold == 0")["split"]
+    sizes = [
+        {split: int((own == split).sum()) for split in SPLITS}
+        for _, own in folds.groupby("fold")["split"]
+    ]
     return TaskCheck(
         used=len(labelled.labels),
         labels=labelled.counts,
@@ -96,7 +118,10 @@ def _check_task(corpus: Corpus, task: str) -> TaskCheck:
             str(reason): ids.index.tolist()
             for reason, ids in labelled.left_out.groupby(labelled.left_out)
         },
-        splits={split: int((splits == split).sum()) for split in SPLITS},
+        merged=labelled.merged,
+        splits=sizes[0],
+        folds=sizes,
+        near_copies=_share_with_a_near_copy(corpus, folds),
         subsets={
             name: labelled.labels[ids].value_counts().loc[labelled.names].to_dict()
             for name, ids in task_subsets(corpus, task, folds).items()
@@ -104,6 +129,12 @@ def _check_task(corpus: Corpus, task: str) -> TaskCheck:
         over_budget=round(float((tokens > corpus.settings.training.max_tokens).mean()), 2),
         warnings=[*_label_warnings(corpus, task, folds), *_focus_warnings(corpus, task)],
     )
+
+
+def _share_with_a_near_copy(corpus: Corpus, folds: pd.DataFrame) -> float:
+    alike = folds["report_id"].map(corpus.reports["alike"])
+    is_trained_on = (folds["split"] == "train").groupby([folds["fold"], alike]).transform("any")
+    return round(float(is_trained_on[folds["split"] == "test"].mean()), 4)
 
 
 def _label_warnings(corpus: Corpus, task: str, splits: pd.DataFrame) -> Iterator[str]:
@@ -115,7 +146,18 @@ def _label_warnings(corpus: Corpus, task: str, splits: pd.DataFrame) -> Iterator
                 f"out.{did_you_mean(label, labelled.names)}"
             )
         elif label.casefold() in MEANS_MISSING_ELSEWHERE:
-            yield f"{label!r} counts as a label. Only an empty cell is unknown; see `exclude`."
+            yield f"{label!r} counts as a label. If it means unknown, add it to `exclude`."
+    keys = set(map(label_key, labelled.counts))
+    parts = {
+        label: re.split(r"[;,|]", label) for label in labelled.counts if labelled.scores is None
+    }
+    if lists := [
+        repr(n) for n, own in parts.items() if own[1:] and keys.issuperset(map(label_key, own))
+    ]:
+        yield (
+            f"{some(lists, 3)} may list several labels, and each such list counts as one label. "
+            "SUFO has no tasks with several labels a report: make a yes/no column for each."
+        )
     reports = corpus.reports.loc[labelled.labels.index]
     conflicting = reports.index[corpus.differs_from_a_copy(labelled.recorded[reports.index])]
     if len(conflicting):
@@ -162,3 +204,15 @@ def _cut_warnings(corpus: Corpus) -> Iterator[str]:
             f"{len(cut)} reports are as long as Excel's cell limit of {MAX_CELL:,} characters, so "
             f"their ends are probably lost: {some(sorted(cut))}. Export them again as CSV."
         )
+
+
+def _damage_warnings(corpus: Corpus) -> Iterator[str]:
+    data = corpus.settings.data
+    for column in dict.fromkeys(filter(None, [data.id, data.group])):
+        if rounded := corpus.table[column].str.fullmatch(r"\d[.,]\d+[Ee]\+\d\d").sum():
+            yield (
+                f"{rounded} cells of column {column!r} look like 1.23E+11: a spreadsheet has "
+                "rounded them. Export the table again, with that column as text."
+            )
+    if messages := corpus.reports["text"].str.startswith("MSH|").sum():
+        yield f"{messages} reports are HL7 messages, which SUFO does not take apart."

@@ -1,0 +1,133 @@
+"""Reads text whose cells are set apart by a separator, or stand in columns under a rule."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice, pairwise
+
+from sufo_core.corpus.cells import Layout, Reading, Rows, shape
+from sufo_core.corpus.limits import HEADER_WITHIN_ROWS, MAX_MEBIBYTES
+from sufo_core.corpus.notes import Notes
+from sufo_core.errors import SufoError
+
+SEPARATORS = ",;\t|"
+QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
+LINES_COMPARED = 6
+COLUMN_RULE = re.compile(r"-+( +-+)+\s*")
+
+
+class QuotingError(SufoError):
+    """Under the wrong separator, any file may seem to have this fault."""
+
+
+def delimited_readings(name: str, text: bytes, layout: Layout) -> list[Reading]:
+    """`text` is UTF-8, which takes far less memory than a string can."""
+    for number, line in enumerate(islice(_lines(text), HEADER_WITHIN_ROWS)):
+        # Further down, such a line is part of a report.
+        if number and COLUMN_RULE.fullmatch(line) and not _is_separated(text, number):
+            return [Reading(partial(_aligned_rows, text, line), is_delimited=True)]
+    return [
+        Reading(partial(_rows, name, text, separator, layout), is_delimited=True)
+        for separator in SEPARATORS
+    ]
+
+
+def last_row(text: bytes) -> int:
+    """The number of the row in which this start of a file ends."""
+    opening = "".join(islice(_lines(text), HEADER_WITHIN_ROWS)).partition('"')[0]
+    csv.field_size_limit(MAX_MEBIBYTES * 2**20)
+    return sum(
+        1 for _ in csv.reader(_lines(text + b"."), delimiter=max(SEPARATORS, key=opening.count))
+    )
+
+
+def _lines(text: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", newline="")
+
+
+def _is_separated(text: bytes, lines: int) -> bool:
+    return any(mark in line for line in islice(_lines(text), lines) for mark in SEPARATORS)
+
+
+def _aligned_rows(text: bytes, rule: str, notes: Notes) -> Rows:
+    starts = [dashes.start() for dashes in re.finditer("-+", rule)]
+    for number, line in enumerate(_lines(text), start=1):
+        if any(line[start - 1 : start].strip() for start in starts[1:]):
+            yield number, [line.strip()]  # It runs across the columns, as a footer does.
+        else:
+            cells = [line[start:end] for start, end in pairwise([*starts, len(line)])]
+            yield number, [cell.strip() for cell in cells if cell]
+
+
+def _rows(name: str, text: bytes, separator: str, layout: Layout, notes: Notes) -> Rows:
+    """As the csv module reads them, except where a file was written with no quoting at all.
+
+    There a cell that opens with a quotation mark would swallow the rows that follow.
+    """
+    csv.field_size_limit(MAX_MEBIBYTES * 2**20)
+    lines, number, width = _lines(text), 0, 0
+    taken: list[str] = []  # the lines of the row being read
+    returned: list[str] = []  # lines to read again, the next one last
+
+    def feed() -> Iterator[str]:
+        while line := returned.pop() if returned else next(lines, ""):
+            taken.append(line)
+            yield line
+
+    def reader() -> Iterator[list[str]]:
+        skips = not layout.keep_spaces
+        return csv.reader(feed(), delimiter=separator, skipinitialspace=skips, strict=True)
+
+    rows = reader()
+    while True:
+        number += 1
+        taken.clear()
+        try:
+            cells, fault = next(rows), ""
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cells, fault = [], str(error)
+        if fault or len(taken) > 1:
+            is_cut_off = len(taken) == 1 and "end of data" in fault and separator != "\t"
+            if not is_cut_off and _are_whole_rows(taken, separator, width):
+                cells = _split(taken[0], separator)
+                returned.extend(reversed(taken[1:]))
+                rows = reader()
+                notes.count("with a stray quotation mark, read as part of the text", [number])
+            elif fault:
+                raise QuotingError(
+                    f"{name}, row {number}: a quotation mark is not closed, or not doubled inside "
+                    "quoted text."
+                )
+        width = len(cells) if len(cells) > 1 else width
+        yield number, cells
+
+
+def _are_whole_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Whether these lines are rows in their own right, and not one row's quoted text."""
+    first = _split(lines[0], separator)
+    if len(first) < 2 or len(first) != (width or len(first)):
+        return False
+    # An id or a label, where there is one, is of the same sort in every row.
+    sorts = [shape(cell).strip('"') for cell in first]
+    at = next((at for at, sort in enumerate(sorts) if sort not in ("", "words")), None)
+    following = [line for line in lines[1:LINES_COMPARED] if line.strip()]
+    if len(following) > 1 and separator not in following[-1] and '"' not in following[-1]:
+        following.pop()  # a footer
+    for cells in (_split(line, separator) for line in following):
+        if len(cells) != len(first):
+            return False
+        sort = "" if at is None else shape(cells[at])
+        if at is not None and (sort == "words" or ("9" in sort) != ("9" in sorts[at])):
+            return False
+    return True
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return [
+        cell[1:-1].replace('""', '"') if QUOTED_CELL.fullmatch(cell) else cell.lstrip(" ")
+        for cell in line.rstrip("\r\n").split(separator)
+    ]

@@ -1,0 +1,116 @@
+"""Writes a copy of the user's table in which only the given cells differ."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from sufo_core.config.data import Data
+from sufo_core.config.study_file import locate
+from sufo_core.corpus.cells import Layout, column_key
+from sufo_core.corpus.header import find_header
+from sufo_core.corpus.notes import Notes
+from sufo_core.corpus.reports import Corpus
+from sufo_core.corpus.rows import in_file, table_files
+from sufo_core.corpus.table import body_rows
+from sufo_core.errors import SufoError
+from sufo_core.files import write_atomically
+
+Column = tuple[str, int]  # its name's key, and which of the columns with that key it is
+# What a spreadsheet would run. "- see addendum" and "-ve" can call nothing, and stay as they are.
+FORMULA = re.compile(r"\s*(=|[+\-@].*[(|!])", re.DOTALL)
+
+
+def write_copy(
+    corpus: Corpus, path: Path, cells: Mapping[tuple[str, str], str], added: pd.DataFrame
+) -> Data:
+    """Writes CSV, and returns the settings that read it, from beside it, to the same reports.
+
+    `cells` has new values by report id and column, and `added` new columns by report id. A name
+    that is taken gets the prefix sufo_. Titles, rules, footers and empty rows are not copied.
+    """
+    data = corpus.settings.data
+    names: dict[Column, str] = {}
+    rows = dict(_source_rows(corpus, names))
+    id_of_row = {str(row): report_id for row, report_id in corpus.id_of_row.items()}
+    rows_of: dict[str, list[dict[Column, str]]] = {}
+    for row, report_id in id_of_row.items():
+        rows_of.setdefault(report_id, []).append(rows[row])
+
+    def fill(column: Column, values: Mapping[str, str]) -> None:
+        for report_id, value in values.items():
+            for row in rows_of[report_id]:
+                row[column] = _field(_guarded(value))
+
+    def add(name: str, values: Mapping[str, str]) -> str:
+        while (column_key(name), 0) in names:
+            name = f"sufo_{name}"
+        names[column_key(name), 0] = _field(_guarded(name))
+        fill((column_key(name), 0), values)
+        return name
+
+    for name in {name for _, name in cells}:
+        # A value that a report had from another row, as in REDCap's export, moves to its own.
+        is_borrowed = not any(
+            row.get((column_key(name), 0)) for own in rows_of.values() for row in own
+        )
+        borrowed = corpus.table[name].to_dict() if is_borrowed else {}
+        own = {report_id: value for (report_id, column), value in cells.items() if column == name}
+        fill((column_key(name), 0), {str(key): value for key, value in borrowed.items()} | own)
+    changes: dict[str, object] = {"path": path.name, "files": None, "header": True}
+    changes |= dict.fromkeys(["sheet", "header_row", "encoding"])
+    if data.folder:
+        changes["folder"] = str(locate(data.folder, corpus.study_file).resolve())
+    if data.files:
+        changes["split"] = add("split", dict(corpus.reports["split"]))
+    for name in added.columns:
+        add(name, dict(added[name].dropna().astype(str)))
+    order = list(names)
+    if not data.id:
+        changes["id"] = add("report_id", {report_id: report_id for report_id in rows_of})
+        order.insert(0, list(names)[-1])
+
+    lines = (",".join(row.get(column, "") for column in order) for row in (names, *rows.values()))
+    text = "\n".join(lines) + "\n"
+    # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
+    write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
+    return data.model_copy(update=changes)
+
+
+def _source_rows(
+    corpus: Corpus, names: dict[Column, str]
+) -> Iterator[tuple[str, dict[Column, str]]]:
+    """Each row as fields of CSV, under its number. `names` is filled with the header's fields."""
+    data, wanted = corpus.settings.data, list(corpus.table.columns)
+    for split, path in table_files(data, corpus.study_file).items():
+        layout = Layout.of(data)
+        header = find_header(path, wanted, layout, Notes())
+        keys = list(map(column_key, header.names))
+        needed = [keys.index(column_key(name)) for name in wanted]
+        # The cells of a CSV are copied with their spaces, and are as safe as they were.
+        spaced: dict[int, list[str]] = {}
+        guard = str if header.reading.is_delimited else _guarded
+        if header.reading.is_delimited:
+            with suppress(SufoError):
+                again = find_header(path, wanted, replace(layout, keep_spaces=True), Notes())
+                spaced = dict(again.reading.rows(Notes()))
+        columns = [(key, keys[:at].count(key)) for at, key in enumerate(keys)]
+        for column, name in zip(columns, header.names, strict=True):
+            names.setdefault(column, _field(guard(name)))
+        for number, cells in body_rows(path.name, header, needed, Notes()):
+            fields = [_field(guard(str(cell))) for cell in cells]
+            for at, typed in enumerate(spaced.get(number, [])[: len(fields)]):
+                fields[at] = typed if typed.lstrip(" ") == fields[at] else fields[at]
+            yield f"{number}{in_file(split)}", dict(zip(columns, fields, strict=False))
+
+
+def _guarded(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
+def _field(cell: str) -> str:
+    """Unlike the csv module, this quotes a leading space, which would not be read back."""
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'^ |[,"\r\n]', cell) else cell
