@@ -87,7 +87,8 @@ cells = st.text(st.sampled_from("ab ,;\t|\"'\n=-é"), max_size=12).map(lambda ce
 @given(st.lists(st.tuples(cells, cells), min_size=1, max_size=5), st.sampled_from(",;\t|"))
 def test_whatever_a_csv_writer_writes_is_read_back(tmp_path_factory, rows, separator):
     path, written = tmp_path_factory.getbasetemp() / "any.csv", io.StringIO()
-    csv.writer(written, delimiter=separator).writerows([("one", "two"), *rows])
+    numbered = [(number, *row) for number, row in enumerate(rows)]
+    csv.writer(written, delimiter=separator).writerows([("id", "one", "two"), *numbered])
     path.write_text(written.getvalue(), "utf-8", newline="")
     assert list(read_table(path, ["one", "two"]).itertuples(index=False, name=None)) == rows
 

@@ -61,7 +61,8 @@ def test_a_report_longer_than_the_csv_modules_limit_is_whole(tmp_path):
     [
         (b"id,grade,report text\n1,a,fine\n2,b,private, words\n", "row 3: 4 cell"),
         (b"id,grade,report text\n1,a,first line\nprivate words\n", "row 3: 1 cell"),
-        (b'id,grade,report text\n1,a,fine\n2,b,"private words\n3,a,x\n', "row 3: a quotation"),
+        (b'id,grade,report text\n1,a,fine\n2,b,"private\nwords\n3,a,x\n', "row 3: a quotation"),
+        (b'id,grade,report text\n1,a,fine\n2,b,"private wor', "row 3: a quotation"),
         (b"id,grad,report text\n1,a,private\n", "no column named 'grade'.*Did you mean 'grad'"),
         (b"1,a,private words\n2,b,more\n", "no column named 'id'"),
         (b"id,grade,Grade,report text\n1,a,b,private\n", "two columns named 'grade'"),

@@ -92,7 +92,7 @@ def _rows(name: str, text: bytes, separator: str, layout: Layout, notes: Notes) 
             cells, fault = [], str(error)
         if fault or len(taken) > 1:
             is_cut_off = len(taken) == 1 and "end of data" in fault and separator != "\t"
-            if not is_cut_off and _are_whole_rows(taken, separator, width):
+            if not is_cut_off and _are_whole_rows(taken, separator, width, is_valid=not fault):
                 cells = _split(taken[0], separator)
                 returned.extend(reversed(taken[1:]))
                 rows = reader()
@@ -106,24 +106,26 @@ def _rows(name: str, text: bytes, separator: str, layout: Layout, notes: Notes) 
         yield number, cells
 
 
-def _are_whole_rows(lines: list[str], separator: str, width: int) -> bool:
-    """Whether these lines are rows in their own right, and not one row's quoted text."""
-    first = _split(lines[0], separator)
-    if len(first) < 2 or len(first) != (width or len(first)):
+def _are_whole_rows(lines: list[str], separator: str, width: int, *, is_valid: bool) -> bool:
+    """Whether these lines are rows in their own right, and not one row's quoted text.
+
+    Where they are also valid as one row, it takes ids, or many lines, to say otherwise.
+    """
+    if separator not in lines[0] or width not in (0, lines[0].count(separator) + 1):
         return False
-    # An id or a label, where there is one, is of the same sort in every row.
-    sorts = [shape(cell).strip('"') for cell in first]
-    at = next((at for at, sort in enumerate(sorts) if sort not in ("", "words")), None)
-    following = [line for line in lines[1:LINES_COMPARED] if line.strip()]
-    if len(following) > 1 and separator not in following[-1] and '"' not in following[-1]:
-        following.pop()  # a footer
-    for cells in (_split(line, separator) for line in following):
-        if len(cells) != len(first):
-            return False
-        sort = "" if at is None else shape(cells[at])
-        if at is not None and (sort == "words" or ("9" in sort) != ("9" in sorts[at])):
-            return False
-    return True
+    first, *rest = (_split(line, separator) for line in lines[:LINES_COMPARED] if line.strip())
+    if rest and len(rest[-1]) == 1 and not is_valid:
+        rest.pop()  # a footer
+    if any(len(cells) != len(first) for cells in rest):
+        return False
+    for column in zip(first, *rest, strict=True):
+        sorts = [shape(cell) for cell in column]
+        if sorts[0] not in ("", "words") and '"' not in sorts[0]:
+            if "9" in sorts[0]:
+                return all("9" in sort for sort in sorts)
+            if "words" in sorts:
+                return False
+    return not is_valid or separator == "\t" or len(rest) >= 3
 
 
 def _split(line: str, separator: str) -> list[str]:
