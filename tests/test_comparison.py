@@ -1,8 +1,9 @@
-"""The tables that compare models, the verdict in words, and the HTML report."""
+"""The tables that compare models, the recommendation, and the HTML report."""
 
 import base64
 import gzip
 import io
+import json
 import re
 import shutil
 
@@ -14,11 +15,12 @@ from scipy.stats import pearsonr
 
 import sufo_core
 from sufo_core import SufoError, arrays
-from sufo_core.charts import verdict
+from sufo_core.analyses.comparison import cautions, recommendation
 from sufo_core.cli import main
 from sufo_core.review.session import Review
+from sufo_core.study.pooled import contests
 from sufo_core.study.reader import Study
-from tests.support import DEEP, SECRET
+from tests.support import DEEP, SECRET, edit
 
 
 @pytest.fixture
@@ -46,6 +48,13 @@ def spoil_baselines(study):
         table.assign(**{"TF-IDF": table["majority label"]}).to_parquet(path)
 
 
+def lead(folder, share=0.9):
+    """Makes DEEP always right, and tiny wrong on a share of one task."""
+    for run in Study(folder).runs():
+        spoil(run, share * ((run.id.task, run.id.model) == ("colour", "tiny")))
+    spoil_baselines(Study(folder))
+
+
 def test_baselines_stand_beside_the_models_on_the_same_reports(compared):
     summary = sufo_core.show(compared, "summary").query("task == 'size' and variant == 'main'")
     assert summary["model"].tolist() == ["tiny", DEEP, "TF-IDF", "majority label"]
@@ -67,16 +76,78 @@ def test_the_mean_column_is_over_whole_tasks_and_its_deviation_over_seeds(compar
     [
         ({}, f"cannot choose between tiny and {DEEP}"),
         ({("colour", DEEP): 0.05}, f"cannot choose between tiny and {DEEP}"),
-        ({("colour", "tiny"): 0.6}, f"Trust {DEEP} first"),
-        ({("colour", "tiny"): 0.6, ("size", DEEP): 0.6}, "choose task by task"),
+        ({("colour", "tiny"): 0.9}, f"Trust {DEEP} first"),
+        ({("colour", "tiny"): 0.9, ("size", DEEP): 0.9}, "choose task by task"),
     ],
 )
-def test_the_verdict_names_a_model_only_when_the_rest_are_clearly_behind(folder, wrong, words):
+def test_the_recommendation_names_a_model_only_when_the_rest_are_clearly_behind(
+    folder, wrong, words
+):
     for run in Study(folder).runs():
         spoil(run, wrong.get((run.id.task, run.id.model), 0))
     spoil_baselines(Study(folder))
-    assert words in verdict.verdict(Study(folder))
-    assert "16 reports cannot rank" in verdict.cautions(Study(folder))[0]
+    assert words in recommendation(Study(folder))
+    assert "16 reports cannot rank" in cautions(Study(folder))[0]
+
+
+@pytest.mark.parametrize("fate", ["missing", "diverged", "collapsed"])
+def test_no_model_is_trusted_while_a_rival_has_a_run_that_is_missing_or_failed(folder, fate):
+    lead(folder)
+    assert f"Trust {DEEP} first" in recommendation(Study(folder))
+    rival = Study(folder).only("size").runs()[0]
+    if fate == "missing":
+        shutil.rmtree(rival.folder)
+    else:
+        edit(rival.folder / "run.json", '"done"', f'"{fate}"')
+    assert "Trust" not in recommendation(Study(folder))
+    assert "runs of tiny are missing or have failed" in recommendation(Study(folder))
+
+
+def test_no_model_is_trusted_over_a_rival_that_skipped_a_task(folder):
+    lead(folder)
+    for run in Study(folder).only("colour").runs()[:2]:
+        spoil(run, 0)
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["pairs"] = []
+    manifest["runs"] = [r for r in manifest["runs"] if (r["task"], r["model"]) != ("size", "tiny")]
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    assert "not set against tiny on every task" in recommendation(Study(folder))
+
+
+def test_a_lead_that_is_clear_on_one_task_may_be_chance_over_several(folder):
+    words = set()
+    for wrong in range(5, 13):
+        lead(folder, (wrong - 0.5) / 17)
+        words.add(
+            re.findall("cannot choose|could be chance|Trust", recommendation(Study(folder)))[0]
+        )
+    assert words == {"cannot choose", "could be chance", "Trust"}
+
+
+def test_a_collapsed_run_counts_in_the_scores_and_points_to_no_report(folder):
+    run = Study(folder).only("colour").runs()[0]
+    before = sufo_core.show(folder, "summary")
+    edit(run.folder / "run.json", '"done"', '"collapsed"')
+    after = sufo_core.show(folder, "summary")
+    assert after["macro_f1"].equals(before["macro_f1"])
+    assert (after["collapsed_seeds"] - before["collapsed_seeds"]).sum() == 1
+    own = "task == 'colour' and model == 'tiny' and seed == 0"
+    assert set(sufo_core.show(folder, "predictions").query(own)["status"]) == {""}
+    assert sufo_core.show(folder, "outliers").query(own).empty
+
+
+def test_the_stored_groups_are_what_is_resampled(folder):
+    lead(folder)
+    (path,) = folder.glob("inputs/*/reports.parquet")
+    reports = pd.read_parquet(path)
+    reports.assign(group=(reports.index % 3).astype(str), copy_of=reports["report_id"]).to_parquet(
+        path
+    )
+    assert set(sufo_core.show(folder, "differences")["outcome"]) == {"within noise"}
+    tested = contests(Study(folder))[0][0]
+    groups = Study(folder).groups[tested.report_ids]
+    expected = arrays.summary(tested.truth, tested.predictions, groups)
+    assert sufo_core.show(folder, "summary").iloc[0][list(expected)].to_dict() == expected
 
 
 def test_a_model_that_lacks_a_task_has_no_mean(folder):
@@ -87,7 +158,7 @@ def test_a_model_that_lacks_a_task_has_no_mean(folder):
         "majority label": False,
         DEEP: True,
     }
-    assert verdict.cautions(Study(folder))[-1].startswith("1 run(s) have not finished")
+    assert cautions(Study(folder))[-1].startswith("1 run(s) have not finished")
 
 
 def test_disagreements_are_the_test_reports_with_different_predictions(folder):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image, ImageColor
 
-from sufo_core.charts import layers
+from sufo_core.analyses.rsa import rsa_chart
 from sufo_core.plotting import style
 from sufo_core.plotting.curves import band_curves
 from sufo_core.plotting.dynamics import cell_figure, grid_figure, shown_epochs
@@ -94,10 +94,10 @@ def test_a_traced_report_is_ringed_where_it_is_painted():
 
 def test_a_chart_is_made_once_for_a_study_and_goes_with_it(compared):
     study = Study(compared)
-    chart = layers.rsa(study)
-    assert layers.rsa(study) is chart
-    assert len(layers.rsa(study.only("colour")).data) < len(chart.data)
-    assert not layers.rsa(study, "cka").data.equals(chart.data)
+    chart = rsa_chart(study)
+    assert rsa_chart(study) is chart
+    assert len(rsa_chart(study.only("colour")).data) < len(chart.data)
+    assert not rsa_chart(study, "cka").data.equals(chart.data)
     remembered = weakref.ref(chart)
     del study, chart
     gc.collect()

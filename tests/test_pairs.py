@@ -139,7 +139,7 @@ def test_json_lines_keep_values_as_typed(tmp_path):
     ("line", "cause"),
     [
         (f'{{"text": "{SECRET}', "row 1: not a whole JSON object"),
-        (f'[{{"text": "{SECRET}"}}]', "row 1: not a whole JSON object"),
+        (f'["{SECRET}"]', "row 1: not a whole JSON object"),
         (f'{{"text": ["{SECRET}"]}}', "row 1: 'text' holds more than one value"),
         (f'{{"texts": "{SECRET}"}}', "no column named 'text' in its header. Did you mean 'texts'"),
     ],

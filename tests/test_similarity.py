@@ -16,9 +16,10 @@ from sklearn.linear_model import RidgeCV
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.pipeline.pairs import MAX_PAIRS, analysed_rows
 from sufo_core.review.session import Review
 from sufo_core.stats import correlation, decoding, surface
+from sufo_core.stats.bootstrap import Bootstrap
+from sufo_core.stats.decoding import MAX_PAIRS, analysed_rows
 from sufo_core.stats.pair_rsa import Reweighting, pair_rsa
 from sufo_core.stats.representations import REPRESENTATIONS, representations
 from sufo_core.study.reader import Study
@@ -43,15 +44,15 @@ def test_correlations_are_scipys():
     )
     peer = stats.pearsonr(predicted, gold)
     interval = peer.confidence_interval(method=stats.BootstrapMethod(method="percentile", rng=0))
-    found = correlation.with_interval(predicted[None], gold)
-    assert found == pytest.approx((peer.statistic, *interval), abs=0.005)
+    found = correlation.pearson_estimate(predicted[None], gold, Bootstrap(np.arange(300)))
+    assert (found.value, *found.interval()) == pytest.approx((peer.statistic, *interval), abs=0.005)
     assert np.isnan(correlation.pearson(np.full(300, 0.1), gold))
 
 
 @pytest.mark.parametrize("width", [8, 200])
 def test_held_out_ridge_is_scikit_learns_with_its_penalty_chosen_inside_each_fold(width):
     rng = np.random.default_rng(0)
-    features, folds = rng.normal(size=(50, width)) + 3, decoding.deal_folds(50)
+    features, folds = rng.normal(size=(50, width)) + 3, decoding.assign_folds(50)
     targets = np.column_stack([features[:, 0] + 0.3 * rng.normal(size=50), rng.normal(size=50)])
     penalties = np.array(decoding.PENALTIES) * features.var(axis=0).sum()
     expected = np.empty(targets.shape)
@@ -89,7 +90,7 @@ def test_basic_rsa_is_scipys_for_all_ten_representations():
 def test_reweighting_has_rsatoolboxs_weights_and_a_naive_loops_score():
     pooled, scores = pooled_pairs()
     matrices = np.stack([pdist(own) for layer in pooled for own in representations(layer).values()])
-    gold, folds = pdist(scores[:, None]), decoding.deal_folds(60)
+    gold, folds = pdist(scores[:, None]), decoding.assign_folds(60)
     fit = Reweighting(matrices, gold[None], folds).fit(np.arange(20))
 
     scaled = matrices / np.sqrt(np.square(matrices).mean(axis=1, keepdims=True))
@@ -105,6 +106,23 @@ def test_reweighting_has_rsatoolboxs_weights_and_a_naive_loops_score():
     assert fit.spearman[0] == pytest.approx(stats.spearmanr(predicted, truth)[0], abs=1e-6)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_empty_and_duplicate_matrices_get_no_weight_and_the_rest_get_a_direct_fits(seed):
+    rng = np.random.default_rng(seed)
+    scores = rng.random(40)
+    real = np.stack([pdist(scores[:, None] + rng.normal(size=(40, 2))) for _ in range(12)])
+    matrices = np.insert(real, [1, 3, 5, 9], 0, axis=0).astype(np.float32)
+    matrices[4], matrices[7] = 3 * real[0], 1e-15 * rng.random(real.shape[1])
+    gold, folds = pdist(scores[:, None])[None], decoding.assign_folds(40)
+    fit = Reweighting(matrices, gold, folds).fit(np.arange(16))
+
+    direct = nnls((real / np.sqrt(np.square(real).mean(axis=1, keepdims=True))).T, gold[0])[0]
+    np.testing.assert_allclose(fit.weights, np.insert(direct, [1, 3, 5, 9], 0), atol=1e-6)
+    assert not fit.weights[[1, 4, 7, 12]].any()
+    without = Reweighting(real, gold, folds).fit(np.arange(12))
+    assert fit.spearman == pytest.approx(without.spearman, abs=1e-4)
+
+
 def test_surface_features_follow_their_definitions():
     pairs = [("the dose the dose", "pain"), ("The dose rose", "new pain")]
     found = surface.surface_features(pairs, np.array([True, False])).iloc[1]
@@ -115,13 +133,15 @@ def test_p_values_are_corrected_for_the_tests_made_and_small_cells_say_so():
     rng = np.random.default_rng(0)
     features = pd.DataFrame(rng.random((65, 5)), columns=surface.FEATURES)
     loss, scores = features["length"] + rng.random(65), np.repeat([0, 1, 2.0], [30, 30, 5])
-    table = surface.loss_table(loss.to_numpy(), scores, features)
+    table = surface.loss_table(loss.to_numpy(), scores, features, np.arange(65))
     expected = stats.spearmanr(loss, features["length"])
     assert table.iloc[0][["spearman", "p_corrected"]].tolist() == pytest.approx(
         [expected[0], 15 * expected[1]]
     )
     assert set(table.query("gold == '2'")["note"]) == {"too few pairs"}
-    halves = surface.loss_table(loss.to_numpy(), np.linspace(1, 5, 65), features)["gold"]
+    halves = surface.loss_table(loss.to_numpy(), np.linspace(1, 5, 65), features, np.arange(65))[
+        "gold"
+    ]
     assert halves.unique().tolist()[:4] == ["all", "1", "1.5", "2"]
 
 

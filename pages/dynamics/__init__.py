@@ -5,9 +5,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose, choose_run, require_runs
+from pages.shared.choices import choose, choose_run
 from pages.shared.reports import report_panel
-from sufo_core.charts import dynamics
+from sufo_core.analyses import dynamics
 from sufo_core.study.format import HELD_OUT, VIEWS
 from sufo_core.study.reader import Run, Study
 
@@ -15,7 +15,6 @@ Grid = tuple[Run, str]  # a run in a view
 
 
 def render(study: Study) -> None:
-    require_runs(study)
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
         run = choose_run(study)
@@ -30,10 +29,10 @@ def render(study: Study) -> None:
             "Score", "label", labels, width=120, describe=lambda one: one or "all labels"
         )
         traced = _choose_traced(study, grids)
-    charts.show_sheet(dynamics.onsets(study, grids), "onset")
+    charts.show_sheet(dynamics.onset_sheet(study, grids), "onset")
     for column, (own, own_view) in zip(st.columns(len(grids)), grids, strict=True):
         with column:
-            chart = dynamics.grid(
+            chart = dynamics.grid_chart(
                 study, own, own_view, label=label, traced=traced, half_width=len(grids) > 1
             )
             if cell := charts.pick_cell(chart, f"grid-{own.id.key}-{own.id.model}-{own_view}"):
@@ -74,13 +73,13 @@ def _choose_traced(study: Study, grids: list[Grid]) -> str | None:
 
 def _cell(study: Study, run: Run, view: str, controls: DeltaGenerator) -> None:
     with controls:
-        layer = choose("Layer", "layer", run.table("rsa")["layer"].tolist(), width=90)
+        layer = choose("Layer", "layer", range(1, len(run.coordinates(view)) + 1), width=90)
         epoch = choose("Epoch", "epoch", run.record.epochs, width=90)
         st.button("Back to the grid", on_click=_close_cell)
     left, right = st.columns([3, 2], gap="medium")
     with left:
         reports = dynamics.cell_reports(run, view, layer, epoch)
-        chart = dynamics.cell(study, run, reports, layer, epoch)
+        chart = dynamics.cell_chart(study, run, reports, layer, epoch)
         picked = charts.pick_reports(chart, f"cell-{run.id.key}-{view}-{layer}-{epoch}", reports)
     with right:
         if len(picked):

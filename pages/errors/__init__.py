@@ -2,10 +2,11 @@
 
 import streamlit as st
 
-from pages.shared import access, charts
+from pages.shared import access, markup
+from pages.shared.analysis import show_rows
 from pages.shared.choices import choose_tested
 from pages.shared.navigation import open_review
-from sufo_core.charts import similarity
+from sufo_core.analyses import errors
 from sufo_core.study.reader import Study
 
 
@@ -14,9 +15,9 @@ def render(study: Study) -> None:
         part, task = choose_tested(study)
         if st.button("Sort the worst pairs", type="primary"):
             open_review(task)
-    # The counts are other people's verdicts.
-    if access.is_lead():
-        for column, chart in zip(st.columns(2, gap="large"), similarity.causes(part), strict=True):
-            with column:
-                charts.show(chart, chart.title)
-    charts.show_sheet(similarity.surface(part), "surface")
+    if errors.surface_features(part).empty:
+        markup.caption("No model has learned this task, so there are no errors to explain.")
+        return
+    if access.is_lead():  # The counts are other people's verdicts.
+        show_rows([tuple(errors.cause_charts(part))])
+    show_rows([errors.surface_sheet(part)])

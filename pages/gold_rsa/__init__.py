@@ -2,9 +2,10 @@
 
 import streamlit as st
 
-from pages.shared import charts
-from pages.shared.choices import choose, choose_analysed, choose_run_of, switch
-from sufo_core.charts import representations
+from pages.shared.analysis import show_rows
+from pages.shared.choices import choose, choose_part, choose_run_of, switch
+from sufo_core.analyses import gold_rsa
+from sufo_core.analyses.decoding import STAGES, TOO_FEW
 from sufo_core.study.reader import Study
 
 VIEWS = ("Reweighted", "Layer by layer", "Matrices")
@@ -13,21 +14,18 @@ VIEWS = ("Reweighted", "Layer by layer", "Matrices")
 def render(study: Study) -> None:
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
-        part = choose_analysed(study)
+        part = choose_part(study)
         view = switch("Show", "rsa_view", VIEWS)
+    if not (runs := gold_rsa.analysed_runs(part)):
+        show_rows([TOO_FEW])
+        return
     if view == "Layer by layer":
-        charts.show(representations.layer_reweighting(part), "within")
-        charts.show(representations.gold_rsa(part), "basic")
+        show_rows([gold_rsa.layers_chart(part), gold_rsa.gold_chart(part)])
         return
     with controls:
-        run = choose_run_of([run for run in part.runs() if len(run.table("matrices"))])
-        stage = choose("Stage", "stage", representations.STAGES[::-1], width=150)
+        shown = part, choose_run_of(runs), choose("Stage", "stage", STAGES[::-1], width=150)
     if view == "Matrices":
-        charts.show(representations.matrices(run, stage), "matrices")
+        show_rows([gold_rsa.matrices_chart(*shown)])
         return
-    charts.show_sheet(representations.best_rsa(part), "best")
-    left, right = st.columns(2, gap="large")
-    with left:
-        charts.show(representations.weights(run, stage), "weights")
-    with right:
-        charts.show(representations.layer_weights(run, stage), "layer-weights")
+    weights = gold_rsa.weights_chart(*shown), gold_rsa.layer_weights_chart(*shown)
+    show_rows([gold_rsa.best_sheet(part), weights])

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.shared import markup
 from pages.shared.choices import choose
 from pages.shared.reports import report_panel
-from sufo_core.study.comparison import disagreement
+from sufo_core.analyses.models import disagreement
 from sufo_core.study.pooled import contests
 from sufo_core.study.reader import Study
 

@@ -6,7 +6,7 @@ import streamlit as st
 
 from pages.outliers import across, one_run
 from pages.shared import markup
-from pages.shared.choices import choose, require_runs, slide, switch
+from pages.shared.choices import choose, slide, switch
 from sufo_core.config.settings import Analysis
 from sufo_core.config.study_file import changed_analysis
 from sufo_core.study.reader import Study
@@ -17,7 +17,6 @@ FENCES = [quarter / 4 for quarter in range(1, 33)]
 
 
 def render(study: Study) -> None:
-    require_runs(study)
     own = study.settings.analysis
     with st.container(horizontal=True, vertical_alignment="bottom"):
         scope = switch("Show", "scope", list(SCOPES))

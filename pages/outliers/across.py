@@ -1,13 +1,12 @@
 """One task's training outliers across models and seeds, with the verdicts so far."""
 
-import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.shared import access, charts, markup
+from pages.shared import access, markup
+from pages.shared.analysis import show_rows
 from pages.shared.choices import choose
 from pages.shared.reports import report_panel
-from sufo_core.charts import outliers
-from sufo_core.study.flags import flags_side_by_side
+from sufo_core.analyses import outliers
 from sufo_core.study.reader import Study
 
 
@@ -19,19 +18,10 @@ def render(study: Study, controls: DeltaGenerator) -> None:
     with controls:
         task = choose("Task", "task", tasks)
     if access.is_lead():  # Small counts give other people's verdicts away.
-        verdicts, hard = outliers.hard_outliers(study, task)
-        left, right = st.columns(2, gap="large")
-        with left:
-            charts.show_sheet(hard, "hard")
-        with right:
-            charts.show(verdicts, "verdicts")
-    left, right = st.columns(2, gap="large")
-    with left:
-        charts.show(outliers.overlap(study, task), "overlap")
-    with right:
-        charts.show(outliers.seeds(study, task), "seeds")
+        show_rows([outliers.hard_outlier_items(study, task)[::-1]])
+    show_rows([(outliers.overlap_chart(study, task), outliers.seeds_chart(study, task))])
 
-    votes = flags_side_by_side(study, task)
+    votes = outliers.flags_side_by_side(study, task)
     if len(votes):
         markup.heading("Seeds that flag each report")
         columns = {f"seeds {model}": f"{model} seeds" for model in votes.columns}

@@ -7,7 +7,8 @@ from streamlit.delta_generator import DeltaGenerator
 from pages.shared import charts, markup
 from pages.shared.choices import choose, choose_run
 from pages.shared.reports import report_panel
-from sufo_core.charts import Chart, outliers
+from sufo_core.analyses import outliers
+from sufo_core.analyses.items import Chart
 from sufo_core.corpus.splits import SPLITS
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
@@ -56,6 +57,6 @@ def _shown(run: Run, split: str) -> pd.DataFrame:
 
 @per_study
 def _plane(study: Study, run: Run, split: str, mouse: str) -> Chart:
-    chart = outliers.plane(study, run, _shown(run, split))
+    chart = outliers.plane_chart(study, run, _shown(run, split))
     chart.figure.update_layout(dragmode=DRAG_MODES[mouse])
     return chart

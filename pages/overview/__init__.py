@@ -5,24 +5,16 @@ import streamlit as st
 
 from pages.shared import access, charts, markup
 from pages.shared.navigation import TITLES, open_pages, open_review, page
-from sufo_core.charts import correction, models, similarity, verdict
+from sufo_core.analyses import comparison, correction, similarity
+from sufo_core.analyses.base import unknown_patients
+from sufo_core.analyses.registry import PAGES
 from sufo_core.review import summary
-from sufo_core.study import comparison, tables
-from sufo_core.study import similarity as pairs
 from sufo_core.study.reader import Study
+from sufo_core.tasks import CLASSIFICATION
 
 NEXT = {
     "review": "Judge the flagged reports, one key each.",
-    "models": "See which model to trust.",
-    "similarity": "See how well the models give the scores.",
-    "errors": "See why they misjudge some pairs.",
-    "decoding": "See which layer holds the score.",
-    "gold_rsa": "See whether pairs with like scores lie close.",
-    "probing": "See what each layer knew beforehand.",
-    "rsa": "See which layers fine-tuning changed.",
-    "dynamics": "See where and when the labels come apart.",
-    "sparsity": "See how few directions hold the answer.",
-    "outliers": "See which reports fall outside their label.",
+    **{name: analysis.purpose for name, analysis in PAGES.items()},
     "team": "See how far the reviewers agree.",
     "export": "Download the table with the verdicts.",
 }
@@ -62,14 +54,17 @@ def render(study: Study) -> None:
 
 
 def _scores(study: Study) -> None:
-    shown = study.labelled().headline()
-    has_labels, has_scores = len(comparison.summary(shown)), len(pairs.similarity(study))
+    shown = study.of_kind(CLASSIFICATION).headline()
+    has_labels, has_scores = len(comparison.summary(shown)), len(similarity.similarity(study))
     if has_labels:
-        charts.show(models.scores(shown), "scores")
-        markup.verdict(verdict.verdict(study))
+        charts.show(comparison.scores_chart(shown), "scores")
+        markup.verdict(comparison.recommendation(study))
     if has_scores:
-        charts.show(similarity.scores(study), "similarity")
-    if not (has_labels or has_scores):
+        charts.show(similarity.scores_chart(study), "similarity")
+    if has_labels or has_scores:
+        for caveat in unknown_patients(study):
+            markup.notice(caveat)
+    else:
         markup.heading("Scores")
         markup.caption("Scores appear once a model has finished every fold of a task.")
 
@@ -78,7 +73,9 @@ def _review(study: Study, progress: pd.DataFrame) -> None:
     markup.heading("Review")
     for task, queued, reviewed, hard, _ in progress.to_numpy():
         with st.container(horizontal=True, vertical_alignment="center"):
-            found = f", {hard} hard" if access.is_lead() and not study.is_scored(task) else ""
+            found = (
+                f", {hard} hard" if access.is_lead() and study.kind(task).has_hard_reports else ""
+            )
             markup.progress(task, reviewed, queued, f"{reviewed} of {queued}{found}")
             if st.button("Review", key=f"review-{task}", disabled=not queued):
                 open_review(task)
@@ -90,7 +87,7 @@ def _contents(study: Study) -> None:
     for task in study.settings.tasks:
         labels = study.input_table("labels", task)["label"].value_counts()
         reasons = study.input_table("left_out", task)["reason"].value_counts()
-        if study.is_scored(task):
+        if study.kind(task).has_ordered_labels:
             held = "scores from {:g} to {:g}".format(
                 *labels.index.astype(float).to_series().agg(["min", "max"])
             )
@@ -103,7 +100,7 @@ def _contents(study: Study) -> None:
             )
         )
     markup.table(["Task", "Reports used", "Labels", "Left out"], rows)
-    left_out = tables.left_out(study)
+    left_out = study.input_table("left_out")
     if len(left_out):
         with st.expander("Reports left out, by id"):
             st.dataframe(left_out, hide_index=True)

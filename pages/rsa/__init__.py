@@ -3,15 +3,15 @@
 import streamlit as st
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose, choose_part, require_runs
-from sufo_core.charts import layers
+from pages.shared.choices import choose, choose_part
+from sufo_core.analyses import rsa
+from sufo_core.analyses.items import ALONG
 from sufo_core.study.reader import Study
 
 
 def render(study: Study) -> None:
-    require_runs(study)
     with st.container(horizontal=True):
-        measures, axes = layers.MEASURES, layers.ALONG
+        measures, axes = rsa.MEASURES, ALONG
         measure = choose("Measure", "measure", list(measures), describe=measures.__getitem__)
         along = choose("Against", "along", list(axes), describe=lambda x: str(axes[x]["title"]))
     changes = st.container()
@@ -19,8 +19,8 @@ def render(study: Study) -> None:
         part = choose_part(study)
     with changes:
         ((_, variant),) = part.parts()
-        charts.show(layers.rsa(study.only(variant=variant), measure, along), "rsa")
-    if between := layers.model_rsa(part, measure):
+        charts.show(rsa.rsa_chart(study.only(variant=variant), measure, along), "rsa")
+    if between := rsa.model_rsa_chart(part, measure):
         charts.show(between, "model-rsa")
     elif len({run.id.model for run in part.runs()}) > 1:
         markup.caption(

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from pages.shared import access, markup
-from sufo_core.charts import Chart, Sheet
+from sufo_core.analyses.items import Chart, Sheet
 from sufo_core.spreadsheet import csv_bytes
 
 PLANE = {"x": "pc1", "y": "pc2"}

@@ -76,20 +76,10 @@ def choose_run_of(runs: list[Run]) -> Run:
 
 def choose_tested(study: Study) -> tuple[Study, str]:
     """A similarity task on which a model has been tested."""
-    require_runs(study)
     ((task, _),) = (part := choose_part(study)).parts()
     if similarity.scored(part, task) is None:
-        raise SufoError("Scores appear once a model has learned every fold of this task.")
+        raise SufoError("Scores appear once a model has finished every fold of this task.")
     return part, task
-
-
-def choose_analysed(study: Study) -> Study:
-    """A similarity task whose layers have been analysed."""
-    require_runs(study)
-    part = choose_part(study)
-    if similarity.decoding(part).empty:
-        raise SufoError("This task has too few held-out pairs for an analysis of its layers.")
-    return part
 
 
 def _narrow(runs: list[Run], names: Sequence[str]) -> Run:

@@ -1,7 +1,8 @@
 """SUFO's analyses on plain arrays, with no study. docs/researcher/arrays.md has examples.
 
 Labels may be any values; tables give them as text. `splits` says train, validation or test for
-each report. Predictions are (reports,), or (seeds, reports).
+each report. Predictions are (reports,), or (seeds, reports). `groups` names each report's patient,
+or whatever else makes reports alike; intervals then resample whole groups.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -13,6 +14,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sufo_core.arrays.checking import (
+    checked_groups,
     checked_labels,
     checked_numbers,
     checked_predictions,
@@ -30,6 +32,7 @@ from sufo_core.stats import dynamics as _dynamics
 from sufo_core.stats import overlap as _overlap
 from sufo_core.stats import perplexity as _perplexity
 from sufo_core.stats import scores, sparsity, summaries
+from sufo_core.stats.bootstrap import Bootstrap
 from sufo_core.stats.probing import LinearHead, probe_layers
 from sufo_core.stats.projection import fit_plane
 from sufo_core.stats.rectangles import RECTANGLE_COLUMNS, find_rectangles, place
@@ -49,10 +52,14 @@ class Outliers(NamedTuple):
     rectangles: pd.DataFrame
 
 
-def summary(labels: ArrayLike, predicted: ArrayLike) -> dict[str, float]:
+def summary(
+    labels: ArrayLike, predicted: ArrayLike, groups: ArrayLike | None = None
+) -> dict[str, float]:
     """Macro-F1 with its 95% interval, and accuracy."""
     names, truth, (predictions,) = checked_predictions(labels, predicted)
-    return summaries.summarise(truth, predictions, len(names))
+    bootstrap = Bootstrap(checked_groups(groups, "groups", len(truth)))
+    estimate = scores.macro_f1_estimate(truth, predictions, len(names), bootstrap)
+    return summaries.summarise(scores.confusion(truth, predictions, len(names)), estimate)
 
 
 def label_summary(labels: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
@@ -67,10 +74,23 @@ def confusion(labels: ArrayLike, predicted: ArrayLike) -> pd.DataFrame:
     return summaries.confusion_table(scores.confusion(truth, predictions, len(names)), names)
 
 
-def difference(labels: ArrayLike, first: ArrayLike, second: ArrayLike) -> dict[str, float | str]:
-    """The first model's macro-F1 less the second's, with its paired 95% interval."""
+def difference(
+    labels: ArrayLike,
+    first: ArrayLike,
+    second: ArrayLike,
+    groups: ArrayLike | None = None,
+    *,
+    comparisons: int = 1,
+) -> dict[str, float | str]:
+    """The first model's macro-F1 less the second's, with its paired 95% interval.
+
+    Give the number of pairs that you compare as `comparisons`, and all the intervals hold together.
+    """
     names, truth, (one, other) = checked_predictions(labels, first, second)
-    return asdict(scores.paired_difference(truth, one, other, len(names)))
+    if comparisons < 1:
+        raise SufoError("`comparisons` counts the pairs of models, so it is at least 1.")
+    linked = checked_groups(groups, "groups", len(truth))
+    return asdict(scores.paired_difference(truth, one, other, len(names), linked, comparisons))
 
 
 def disagreements(first: ArrayLike, second: ArrayLike) -> np.ndarray:
@@ -104,12 +124,18 @@ def rsa(first: ArrayLike, second: ArrayLike) -> pd.DataFrame:
     return layer_similarity(one, other)
 
 
-def dynamics(features: ArrayLike, labels: ArrayLike) -> Dynamics:
-    """The layer × epoch grid of (epochs, layers, reports, width), with separation and onset."""
+def dynamics(features: ArrayLike, labels: ArrayLike, copies: ArrayLike | None = None) -> Dynamics:
+    """The layer × epoch grid of (epochs, layers, reports, width), with separation and onset.
+
+    Reports with the same value in `copies` count once. By default, those with the same features.
+    """
     epochs = checked_numbers(features, "features", ("epochs", *LAYERS))
     names, truth = checked_labels(labels, epochs.shape[2])
     grid = _dynamics.align(np.stack(list(map(_dynamics.project_layers, epochs)), axis=1))
-    return Dynamics(grid, *_dynamics.separation_and_onset(grid, truth, names, range(len(epochs))))
+    if copies is None:
+        copies = [hash(epochs[:, :, report].tobytes()) for report in range(len(truth))]
+    linked, columns = checked_groups(copies, "copies", len(truth)), range(len(epochs))
+    return Dynamics(grid, *_dynamics.separation_and_onset(grid, truth, names, columns, linked))
 
 
 def variance(features: ArrayLike) -> pd.DataFrame:

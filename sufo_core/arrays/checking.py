@@ -48,6 +48,16 @@ def checked_predictions(
     return names.tolist(), truth, [one.reshape(-1, len(truth)) for one in predictions]
 
 
+def checked_groups(groups: ArrayLike | None, name: str, reports: int) -> np.ndarray:
+    """A number for each group. A report whose group is missing or blank stands alone."""
+    if groups is None:
+        return np.arange(reports)
+    given = pd.Series(np.asarray(groups, dtype=object).ravel())
+    require_length(name, len(given), reports)
+    codes = pd.factorize(given.mask(given == ""))[0]
+    return np.where(codes < 0, reports + np.arange(reports), codes)
+
+
 def checked_splits(splits: ArrayLike, reports: int, *needed: str) -> np.ndarray:
     named = np.asarray(splits).astype(str).ravel()
     require_length("splits", len(named), reports)

@@ -14,11 +14,11 @@ from jinja2 import Environment, PackageLoader
 from plotly.io import templates, to_json
 from plotly.offline import get_plotlyjs
 
-from sufo_core.catalogue import TABLES, tables_of
-from sufo_core.charts import Chart, Sheet
+from sufo_core.analyses.base import Analysis
+from sufo_core.analyses.items import Item, Sheet, flattened, part_title, prefixed
+from sufo_core.analyses.registry import TABLES, analyses_of, tables_of
 from sufo_core.errors import SufoError
 from sufo_core.files import opens_with, require_writable, write_atomically
-from sufo_core.html_report.contents import sections
 from sufo_core.spreadsheet import csv_bytes
 from sufo_core.study.reader import Study
 
@@ -37,16 +37,21 @@ def write_report(study: Study, path: Path, *, ids: bool) -> None:
             return table
         return table.assign(report_id=table["report_id"].map(study.reports["key"]))
 
+    # The tables come first: they ask for every run, so the sections' notes are then complete.
+    tables = [_table(name, mask(TABLES[name](study))) for name in tables_of(study)]
+    sections = {one.title: _section(one, study) for one in analyses_of(study)}
+    if not study.runs():
+        sections = {"Models": ["No run has results yet."]}
     environment = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
     page = environment.get_template("page.html").render(
         study=study,
         masked=not ids,
         sections={
             title: [_item(item, mask) for item in items]
-            for title, items in sections(study, mask).items()
+            for title, items in sections.items()
             if items
         },
-        tables=[_table(name, mask(TABLES[name](study))) for name in tables_of(study)],
+        tables=tables,
         settings=json.dumps(study.settings.model_dump(), indent=2, ensure_ascii=False),
         versions=_versions(study),
         plotly=get_plotlyjs(),
@@ -55,9 +60,18 @@ def write_report(study: Study, path: Path, *, ids: bool) -> None:
     write_atomically(path, OPENING + page.encode())
 
 
-def _item(
-    item: Chart | Sheet | str, mask: Callable[[pd.DataFrame], pd.DataFrame]
-) -> dict[str, Any]:
+def _section(analysis: Analysis, study: Study) -> list[Item]:
+    study = study.of_kind(*analysis.kinds)
+    if not study.runs():
+        return []
+    items = flattened(analysis.charts(study))
+    for part in study.parts():
+        own = flattened(analysis.part_charts(study.only(*part)))
+        items += [prefixed(part_title(*part), item) for item in own]
+    return [*analysis.notes(study), *items]
+
+
+def _item(item: Item, mask: Callable[[pd.DataFrame], pd.DataFrame]) -> dict[str, Any]:
     if isinstance(item, str):
         return {"text": item}
     shown = {
@@ -67,7 +81,7 @@ def _item(
     }
     if isinstance(item, Sheet):
         return shown | {"header": item.header, "rows": item.rows}
-    figure = item.figure.to_dict()
+    figure = (item.redraw(mask(item.data)) if item.redraw else item.figure).to_dict()
     figure["layout"].pop("template", None)  # The page holds one for all.
     drawn = _packed(to_json(figure, validate=False).encode())
     return shown | {"figure": drawn, "height": figure["layout"]["height"]}

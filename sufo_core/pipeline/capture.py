@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from sufo_core.pipeline.cases import Case
-from sufo_core.stats.dynamics import align, project_layers, separation_and_onset
+from sufo_core.stats.dynamics import align, project_layers
 from sufo_core.stats.validation import DivergedError, Snapshot, Validation, cross_entropy, validate
 from sufo_core.study.format import VIEWS
 
@@ -43,18 +42,6 @@ class Capture:
 
     def grids(self) -> dict[str, np.ndarray]:
         return {view: align(np.stack(cells, axis=1)) for view, cells in self._coordinates.items()}
-
-    def dynamics(self, grids: dict[str, np.ndarray]) -> dict[str, pd.DataFrame]:
-        by_view = {
-            view: separation_and_onset(
-                grid, self.case.labels[self._members[view]], self.case.label_names, self.epochs
-            )
-            for view, grid in grids.items()
-        }
-        return {
-            name: pd.concat(tables[index].assign(view=view) for view, tables in by_view.items())
-            for index, name in enumerate(("separation", "onset"))
-        }
 
 
 class ExternalTraining:

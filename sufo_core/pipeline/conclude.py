@@ -1,8 +1,9 @@
-"""Analyses a run that has ended, wherever it was trained, and adds it to the study."""
+"""Stores a run that has ended, wherever it was trained, with its analyses."""
 
+import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -11,52 +12,59 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sufo_core.pipeline.cache import FEATURES, RANDOM_FEATURES, RESUME, Cache
+from sufo_core.analyses.base import Tables
+from sufo_core.analyses.registry import ANALYSES
+from sufo_core.analyses.run_data import RunData
+from sufo_core.failures import cause
 from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.jobs import Job
-from sufo_core.pipeline.pairs import Pools, pair_tables
-from sufo_core.stats.probing import fit_probe, probe_layers
+from sufo_core.stats.probing import LinearHead
 from sufo_core.stats.projection import fit_plane
-from sufo_core.stats.rsa import layer_similarity
-from sufo_core.stats.scores import early_margin
-from sufo_core.stats.sparsity import (
-    Head,
-    component_probing,
-    explained_variance,
-    principal_components,
-)
+from sufo_core.stats.sparsity import Head
 from sufo_core.stats.validation import DivergedError, Snapshot, Validation
-from sufo_core.study.format import FINE_TUNED, PRETRAINED, RANDOM
+from sufo_core.study.cache import FEATURES, HEAD, RESUME, Cache
+from sufo_core.study.format import FINE_TUNED, PRETRAINED
 from sufo_core.study.run import PerplexityResult, RunRecord
 from sufo_core.study.writer import write_run
 
 PACKAGES = ("sufo", "torch", "transformers", "numpy", "scipy", "scikit-learn")
-COLLAPSED_SPREAD = 0.001  # of predicted scores, against that of the gold ones
+
+Extract = Callable[[], np.ndarray]
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a training gave. Its functions need the model, and may fail without losing the run."""
+
     capture: Capture
     history: list[Validation]
     best: Snapshot
     best_epoch: float
     head: Head | None  # None where the trained one cannot be had alone
-    random_features: Callable[[], np.ndarray] | None
-    perplexity: PerplexityResult
-    pools: Pools | None = None  # of a similarity run
+    random_features: Extract | None
+    perplexity: Callable[[], PerplexityResult] | None = None
+    # Of a similarity run, before and after fine-tuning: (layers, POOLS, analysed pairs, width).
+    pools: tuple[Extract, Extract] | None = None
 
     @classmethod
     def from_external(
         cls,
-        onlooker: ExternalTraining,
+        training: ExternalTraining,
         head: Head | None,
-        random_features: Callable[[], np.ndarray] | None,
-        perplexity: PerplexityResult = "not measured",
+        random_features: Extract | None,
+        perplexity: Callable[[], PerplexityResult] | None = None,
     ) -> Self:
-        seen = onlooker.capture, onlooker.history, onlooker.best, onlooker.best_epoch
-        return cls(*seen, head, random_features, perplexity)
+        return cls(
+            capture=training.capture,
+            history=training.history,
+            best=training.best,
+            best_epoch=training.best_epoch,
+            head=head,
+            random_features=random_features,
+            perplexity=perplexity,
+        )
 
-    seen_by = from_external
+    seen_by = from_external  # SHIM
 
 
 def conclude(
@@ -68,94 +76,88 @@ def conclude(
     """
     started = time.perf_counter()
 
-    def end(*results: Any, **facts: Any) -> RunRecord:
+    def end(
+        facts: dict[str, Any],
+        tables: Tables,
+        logits: np.ndarray | None = None,
+        grids: dict[str, np.ndarray] | None = None,
+    ) -> RunRecord:
         measured = {"seconds": round(time.perf_counter() - started, 1), "versions": _versions()}
         record = RunRecord.model_validate(measured | known | facts)
-        write_run(folder, job.id.key, record, *results)
+        write_run(folder, job.id.key, record, tables, logits, grids)
         Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
         return record
 
     try:
         outcome = finish()
     except DivergedError:
-        return end({}, status="diverged")
+        return end({"status": "diverged"}, {})
 
     case, capture, best = job.case, outcome.capture, outcome.best
+    kind = KIND(case)  # SHIM
     last, train = best.features[-1], case.splits == "train"
-    plane, grids = fit_plane(last[train]), capture.grids()
+    plane, grids, logits = fit_plane(last[train]), capture.grids(), capture.logits()
     points = plane.project(last)
-    placed = case.reports.assign(pc1=points[:, 0], pc2=points[:, 1])
-    own_tables, has_learned = (_scored if case.is_scored else _labelled)(
-        folder, job, outcome, placed
-    )
-    tables = capture.dynamics(grids) | own_tables
-    tables["history"] = pd.DataFrame(map(asdict, outcome.history), dtype=float).astype(
-        {"step": int}
-    )
-    tables["rsa"] = layer_similarity(capture.pretrained_features, best.features)
-    Cache(folder, job.id.pretrained_key).array(FEATURES, lambda: capture.pretrained_features)
-    Cache(folder, job.id.key).save(FEATURES, best.features)
-    return end(
-        *(tables, capture.logits(), grids),
-        status="done" if has_learned else "collapsed",
-        epochs=capture.epochs,
-        best_epoch=outcome.best_epoch,
-        explained=tuple(plane.explained),
-        head="trained" if outcome.head else "probe",
-        perplexity=outcome.perplexity() if callable(outcome.perplexity) else outcome.perplexity,
-    )
-
-
-def _labelled(
-    folder: Path, job: Job, outcome: Outcome, placed: pd.DataFrame
-) -> tuple[dict[str, pd.DataFrame], bool]:
-    """A classifier's own tables, and whether it gives more than one label."""
-    case, n_labels, last = job.case, job.case.outputs, outcome.best.features[-1]
-    train, test = case.splits == "train", case.splits == "test"
-    predicted = outcome.best.logits.argmax(axis=1)
-    head = outcome.head or fit_probe(last, case.labels, case.splits, n_labels)[1]
-    components = principal_components(last[train])
     tables = {
-        "predictions": placed.assign(
-            predicted=np.array(case.label_names)[predicted],
-            margin=early_margin(outcome.capture.logits(), case.labels),
+        "predictions": case.reports.assign(
+            pc1=points[:, 0],
+            pc2=points[:, 1],
+            predicted=kind.answers(best.logits, case.label_names),
+            margin=kind.margins(logits, best.logits, case.truth),
         ),
-        "probing": _probing(folder, job, outcome),
-        "variance": explained_variance(components),
-        "component_probing": component_probing(
-            components, last[test], case.labels[test], head, n_labels
-        ),
+        "history": pd.DataFrame(map(asdict, outcome.history), dtype=float).astype({"step": int}),
     }
-    return tables, bool(np.ptp(predicted[train]))
+    has_learned = kind.has_learned(best.logits[train], case.truth[train])
+    facts: dict[str, Any] = {
+        "status": "done" if has_learned else "collapsed",
+        "epochs": capture.epochs,
+        "best_epoch": outcome.best_epoch,
+        "explained": tuple(plane.explained),
+        "head": "trained" if outcome.head else "probe",
+    }
+    run = RunData(
+        id=job.id,
+        study_folder=folder,
+        label_names=case.label_names,
+        reports=case.reports,
+        epochs=capture.epochs,
+        grid=grids.__getitem__,
+        copies=lambda: COPIES(case),  # SHIM
+        texts=lambda: case.whole.rows,
+        has_head=outcome.head is not None,
+        live_head=outcome.head,
+        extract_random=outcome.random_features,
+    )
+    _store_features(run, outcome)
+    if outcome.perplexity:
+        with _optional("Perplexity", folder):
+            facts["perplexity"] = CALL(outcome.perplexity)  # SHIM
+    for analysis in (one for one in ANALYSES if kind in one.kinds):
+        with _optional(analysis.title, folder):
+            found = analysis.complete(analysis.compute(run))
+            tables |= {analysis.file_name(name): table for name, table in found.items()}
+    return end(facts, tables, logits, grids)
 
 
-def _scored(
-    folder: Path, job: Job, outcome: Outcome, placed: pd.DataFrame
-) -> tuple[dict[str, pd.DataFrame], bool]:
-    """A similarity run's own tables, and whether it gives more than one score."""
-    assert outcome.pools, "only SUFO's own runs have scores"
-    case, predicted = job.case, outcome.best.logits[:, 0].astype(float)
-    tables = pair_tables(case, Cache(folder, job.id.pretrained_key), outcome.pools)
-    tables["predictions"] = placed.assign(predicted=predicted, margin=-abs(predicted - case.truth))
-    return tables, bool(predicted.std() > COLLAPSED_SPREAD * case.truth.std())
+def _store_features(run: RunData, outcome: Outcome) -> None:
+    """Keep all that the analyses read, so that they can be worked out again without the model."""
+    run.cache(PRETRAINED).array(FEATURES, lambda: outcome.capture.pretrained_features)
+    run.cache(FINE_TUNED).save(FEATURES, outcome.best.features)
+    if isinstance(outcome.head, LinearHead):
+        run.cache(FINE_TUNED).save_bundle(HEAD, asdict(outcome.head))
+    for stage, extract in zip((PRETRAINED, FINE_TUNED), outcome.pools or (), strict=False):
+        with _optional("Pooling the pairs' tokens", run.study_folder):
+            run.cache(stage).array(run.pools_name, lambda: CALL(extract))  # SHIM
 
 
-def _probing(folder: Path, job: Job, outcome: Outcome) -> pd.DataFrame:
-    """What does not depend on the seed is worked out once."""
-    case, shared = job.case, Cache(folder, job.id.pretrained_key)
-
-    def probe(features: np.ndarray, stage: str) -> pd.DataFrame:
-        found = probe_layers(features, case.labels, case.splits, len(case.label_names))
-        return found.assign(stage=stage)
-
-    def untuned() -> pd.DataFrame:
-        stages = {PRETRAINED: outcome.capture.pretrained_features}
-        if outcome.random_features:
-            stages = {RANDOM: shared.array(RANDOM_FEATURES, outcome.random_features)} | stages
-        return pd.concat(probe(features, stage) for stage, features in stages.items())
-
-    before = shared.table(f"probing-{case.key}.parquet", untuned)
-    return pd.concat([before, probe(outcome.best.features, FINE_TUNED)])
+@contextmanager
+def _optional(title: str, folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError:  # A full disk stops the study, which then goes on from its saved state.
+        raise
+    except Exception as error:
+        print(f"{title} failed ({cause(error, folder)}). The run is kept.", file=sys.stderr)
 
 
 def _versions() -> dict[str, str]:
@@ -164,3 +166,17 @@ def _versions() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     return versions
+
+
+def KIND(case):  # SHIM
+    from sufo_core.tasks import KINDS
+
+    return KINDS["score" in case.reports]
+
+
+def COPIES(case):  # SHIM
+    return getattr(case, "copy_of", case.reports["report_id"].to_numpy())
+
+
+def CALL(value):  # SHIM
+    return value() if callable(value) else value

@@ -21,6 +21,7 @@ def scores_figure(
 ) -> go.Figure:
     """From rows (row, model, score, ci_low, ci_high): the models of one `row` stand together."""
     rows = summary["row"].unique().tolist()
+    looks = {model: look for model, look in looks.items() if (summary["model"] == model).any()}
     traces = []
     for index, (model, look) in enumerate(looks.items()):
         own = summary[summary["model"] == model]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-BOOTSTRAP_DRAWS, DRAWS_AT_ONCE = 1000, 50
+from sufo_core.stats.bootstrap import Bootstrap, Estimate
 
 
 def cosine(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -18,22 +18,19 @@ def spearman(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return pearson(ranks(first), ranks(second))
 
 
-def with_interval(predictions: np.ndarray, gold: np.ndarray) -> tuple[float, float, float]:
-    """The mean Pearson of (seeds, pairs), and its 95% interval over draws of pairs and seeds."""
-    rng, one, other = np.random.default_rng(0), _centred(predictions), _centred(gold)
-    drawn = []
-    for _ in range(BOOTSTRAP_DRAWS // DRAWS_AT_ONCE):
-        rows = rng.integers(len(gold), size=(DRAWS_AT_ONCE, len(gold)))
-        shares = np.stack([np.bincount(own, minlength=len(gold)) for own in rows]) / len(gold)
-        mean, gold_mean = shares @ one.T, shares @ other[:, None]
-        variances = (shares @ one.T**2 - mean**2) * (shares @ other[:, None] ** 2 - gold_mean**2)
-        spread = np.sqrt(np.where(variances > 1e-24, variances, np.nan))
-        by_seed = (shares @ (one * other).T - mean * gold_mean) / spread
-        seeds = rng.integers(len(one), size=by_seed.shape)
-        drawn.append(np.take_along_axis(by_seed, seeds, axis=1).mean(axis=1))
-    finite = (found := np.concatenate(drawn))[np.isfinite(found)]
-    low, high = np.quantile(finite, [0.025, 0.975]) if len(finite) else (np.nan, np.nan)
-    return float(pearson(predictions, gold).mean()), float(low), float(high)
+def pearson_estimate(predictions: np.ndarray, gold: np.ndarray, bootstrap: Bootstrap) -> Estimate:
+    """The mean Pearson of predictions (seeds, pairs), on the pairs and on each draw.
+
+    A seed whose predictions never vary tells nothing of the gold scores, and counts as 0.
+    """
+    x, y = _centred(predictions).T, _centred(gold)[:, None]
+    pairs = bootstrap.totals(np.ones_like(y))
+    mean_x, mean_y, xx, yy, xy = (
+        bootstrap.totals(term) / pairs for term in (x, y, x * x, y * y, x * y)
+    )
+    variances = (xx - mean_x**2) * (yy - mean_y**2)
+    spread = np.sqrt(np.where(variances > 1e-12 * xx * yy, variances, np.nan))
+    return bootstrap.estimate(np.where(x.any(axis=0), (xy - mean_x * mean_y) / spread, 0))
 
 
 def ranks(values: np.ndarray) -> np.ndarray:

@@ -6,11 +6,11 @@ import scipy
 
 from sufo_core.stats.correlation import pearson
 from sufo_core.stats.representations import DECODED, representations
-from sufo_core.stats.rsa import products
+from sufo_core.stats.rsa import gram_matrix
 from sufo_core.stats.threads import in_threads
 
 FOLDS = 10
-MAX_PAIRS = 500
+MAX_PAIRS = 500  # Dissimilarity matrices grow with the square of this.
 ENOUGH_TEST_PAIRS = 100
 # In units of a pair's mean squared distance from the centre.
 PENALTIES = (1e-3, 1e-2, 1e-1, 1.0, 10.0, 100.0)
@@ -24,7 +24,7 @@ def analysed_rows(splits: np.ndarray) -> np.ndarray:
     return np.sort(np.random.default_rng(0).permutation(rows)[:MAX_PAIRS])
 
 
-def deal_folds(pairs: int) -> np.ndarray:
+def assign_folds(pairs: int) -> np.ndarray:
     """Each pair's fold. A fold has two pairs or more, so that it holds a distance."""
     return np.random.default_rng(0).permutation(pairs) % max(2, min(FOLDS, pairs // 2))
 
@@ -36,15 +36,14 @@ def shuffled(scores: np.ndarray) -> np.ndarray:
 
 def decode_layers(pooled: np.ndarray, scores: np.ndarray) -> pd.DataFrame:
     """From (layers, POOLS, pairs, width): Pearson on held-out pairs, and the control's."""
-    targets, folds = np.column_stack([scores, shuffled(scores)]), deal_folds(len(scores))
+    targets, folds = np.column_stack([scores, shuffled(scores)]), assign_folds(len(scores))
 
     # A fold's mean and the others' move oppositely, which alone would give a negative Pearson.
-    usual = np.array([targets[folds != fold].mean(axis=0) for fold in range(folds.max() + 1)])[
-        folds
-    ]
+    others = [targets[folds != fold].mean(axis=0) for fold in range(folds.max() + 1)]
+    fold_means = np.array(others)[folds]
 
     def score(features: np.ndarray) -> np.ndarray:
-        return pearson((held_out_ridge(features, targets, folds) - usual).T, targets.T)
+        return pearson((held_out_ridge(features, targets, folds) - fold_means).T, targets.T)
 
     def decode(layer: int) -> list[tuple[object, ...]]:
         vectors, place = representations(pooled[layer]), (layer + 1, (layer + 1) / len(pooled))
@@ -60,22 +59,22 @@ def held_out_ridge(features: np.ndarray, targets: np.ndarray, folds: np.ndarray)
     The errors on any pairs left out follow from the fit to all of them, so one decomposition
     serves every fold, every penalty, and the leave-one-out choice between penalties.
     """
-    kernel = products(features)
+    kernel = gram_matrix(features)
     values, vectors = scipy.linalg.eigh(kernel / (kernel.diagonal().mean() or 1), driver="evd")
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     best = np.full((len(members), targets.shape[1]), np.inf)
     predictions = np.empty(targets.shape)
     for penalty in PENALTIES:
-        halves = vectors / np.sqrt(values + penalty)
+        root = vectors / np.sqrt(values + penalty)
         # The kernel is centred, so the free intercept takes exactly its constant direction.
-        inverse = halves @ halves.T - 1 / (len(kernel) * penalty)
-        pull = inverse @ targets
+        inverse = root @ root.T - 1 / (len(kernel) * penalty)
+        dual = inverse @ targets
         for fold, held in enumerate(members):
             rows, kept = inverse[held], folds != folds[held[0]]
-            through = np.linalg.inv(rows[:, held]) @ rows
-            errors = through @ targets
-            own_weight = inverse.diagonal() - np.einsum("ij,ij->j", rows, through)
-            inner = np.square((pull - rows.T @ errors)[kept] / own_weight[kept, None]).sum(axis=0)
+            error_map = np.linalg.inv(rows[:, held]) @ rows
+            errors = error_map @ targets
+            diagonal = inverse.diagonal() - np.einsum("ij,ij->j", rows, error_map)
+            inner = np.square((dual - rows.T @ errors)[kept] / diagonal[kept, None]).sum(axis=0)
             better = inner < best[fold]
             best[fold, better] = inner[better]
             predictions[np.ix_(held, better)] = (targets[held] - errors)[:, better]

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
+import scipy
 
 from sufo_core.stats.projection import fit_plane
+from sufo_core.stats.scores import confusion
+
+ONSET_SHARE = 0.8  # of the grid's best separation
+MIN_SEPARATION = 0.5  # Below this, labels are nearer to mixed than to apart.
+SHUFFLES = 200
 
 
 def project_layers(features: np.ndarray) -> np.ndarray:
@@ -30,57 +35,77 @@ def align(grid: np.ndarray) -> np.ndarray:
 
 
 def separation_and_onset(
-    grid: np.ndarray, labels: np.ndarray, names: Sequence[str], epochs: Sequence[float]
+    grid: np.ndarray,
+    labels: np.ndarray,
+    names: Sequence[str],
+    epochs: Sequence[float],
+    copies: np.ndarray,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Of (layers, epochs, reports, 2): for each label and, under a blank one, over all of them."""
-    scores = np.array([[separation(cell, labels, len(names)) for cell in row] for row in grid])
-    by_label = {
-        name: scores[..., index]
-        for index, name in enumerate(names)
-        if not np.isnan(scores[0, 0, index])
-    }
-    overall = {"": np.mean(list(by_label.values()), axis=0)} if by_label else {}
+    """Score a grid (layers, epochs, reports, 2) for each label and, under a blank one, overall.
+
+    Reports with the same value in `copies` (reports,) count once, so that none is scored by its
+    own copy. A label with one report is not scored.
+    """
+    is_first = ~pd.Series(copies).duplicated().to_numpy()
+    grid, labels = grid[:, :, is_first], labels[is_first]
+    scored = np.flatnonzero(np.bincount(labels) >= 2)
     cells, onsets = [], []
-    for label, own in (overall | by_label).items():
-        cells += [(row + 1, epochs[at], label, score) for (row, at), score in np.ndenumerate(own)]
-        if start := onset(own):
-            onsets.append((label, start[0], epochs[start[1]]))
+    if len(scored) >= 2:
+        neighbours = np.array([list(map(nearest_neighbours, row)) for row in grid])
+        scores = separation(confusion(labels, labels[neighbours], len(names)), scored)
+        by_chance = _best_by_chance(labels, neighbours[-1, -1], len(names), scored)
+        for index, label in enumerate(["", *(names[one] for one in scored)]):
+            own = scores[..., index]
+            cells += [(at[0] + 1, epochs[at[1]], label, score) for at, score in np.ndenumerate(own)]
+            if own[-1, -1] > by_chance[index] and (start := onset(own)):
+                onsets.append((label, start[0], epochs[start[1]]))
     return (
         pd.DataFrame(cells, columns=["layer", "epoch", "label", "separation"]),
         pd.DataFrame(onsets, columns=["label", "layer", "epoch"]),
     )
 
 
-def separation(points: np.ndarray, labels: np.ndarray, n_labels: int) -> np.ndarray:
-    """For each label, how often a report's nearest other report shares it: 1 always, 0 chance.
-
-    Chance is one in the number of labels, so that the mean over labels is the scaled balanced
-    accuracy. A label with fewer than two reports scores NaN.
-    """
-    sizes = np.bincount(labels, minlength=n_labels)
-    scored = sizes >= 2
-    scores = np.full(n_labels, np.nan)
-    if scored.sum() < 2:
-        return scores
-    _, two_nearest = KDTree(points).query(points, k=2)
-    first, second = np.asarray(two_nearest).T
+def nearest_neighbours(points: np.ndarray) -> np.ndarray:
+    """The position of each report's nearest other report, from points (reports, 2)."""
+    first, second = np.asarray(scipy.spatial.KDTree(points).query(points, k=2)[1]).T
     # Among identical points, a report is not always its own nearest.
-    other = np.where(first == np.arange(len(points)), second, first)
-    agreeing = np.bincount(labels, weights=labels[other] == labels, minlength=n_labels)
-    chance = 1 / scored.sum()
-    scores[scored] = (agreeing[scored] / sizes[scored] - chance) / (1 - chance)
-    return scores
+    return np.where(first == np.arange(len(points)), second, first)
 
 
-def onset(scores: np.ndarray, share: float = 0.8) -> tuple[int, int] | None:
-    """(layer from 1, epoch) at which scores (layers, epochs) reach and hold `share` of their best.
+def separation(counts: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    """Scores (..., 1 + scored labels) that are 0 at chance and 1 where labels lie apart.
+
+    `counts` is (..., a report's label, its neighbour's label). The first score is balanced
+    accuracy, adjusted for chance. A label's own is Youden's J: the share of its reports whose
+    neighbour has the label, less that share among all other reports.
+    """
+    sizes, hits = counts.sum(axis=-1)[..., scored], counts[..., scored, scored]
+    others = counts.sum(axis=(-2, -1))[..., None] - sizes
+    recall, false_rate = hits / sizes, (counts.sum(axis=-2)[..., scored] - hits) / others
+    chance = 1 / len(scored)
+    overall = (recall.mean(axis=-1, keepdims=True) - chance) / (1 - chance)
+    return np.concatenate([overall, recall - false_rate], axis=-1)
+
+
+def onset(scores: np.ndarray) -> tuple[int, int] | None:
+    """The (layer from 1, epoch) from which scores (layers, epochs) stay near their best.
 
     The layer is read down the last epoch, and the epoch along the last layer.
     """
-    reached = scores >= share * scores.max()
-    if not (scores.max() > 0 and reached[-1, -1]):
+    reached = scores >= max(ONSET_SHARE * scores.max(), MIN_SEPARATION)
+    if not reached[-1, -1]:
         return None
     held_layers, held_epochs = (
         int(np.logical_and.accumulate(line[::-1]).sum()) for line in (reached[:, -1], reached[-1])
     )
     return scores.shape[0] - held_layers + 1, scores.shape[1] - held_epochs
+
+
+def _best_by_chance(
+    labels: np.ndarray, neighbours: np.ndarray, n_labels: int, scored: np.ndarray
+) -> np.ndarray:
+    """The highest scores of one cell under shuffled labels. A few reports can reach 1 by luck."""
+    rng = np.random.default_rng(0)
+    shuffles = (rng.permutation(labels) for _ in range(SHUFFLES))
+    counts = np.array([confusion(one, one[neighbours], n_labels) for one in shuffles])
+    return np.asarray(separation(counts, scored).max(axis=0))

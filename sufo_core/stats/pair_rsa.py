@@ -9,14 +9,15 @@ import pandas as pd
 import scipy  # Its parts load on first use, so that reading results waits for none.
 
 from sufo_core.stats.correlation import pearson, ranks, spearman
-from sufo_core.stats.decoding import deal_folds, shuffled
+from sufo_core.stats.decoding import assign_folds, shuffled
 from sufo_core.stats.representations import REPRESENTATIONS, representations
-from sufo_core.stats.rsa import distances, products
+from sufo_core.stats.rsa import distances, gram_matrix
 from sufo_core.stats.threads import in_threads
 
 ALL_LAYERS = SURFACE_LAYER = 0
 GOLD, FITTED = "gold", "fitted"
 HEATMAP_PAIRS = 80
+ROUNDING = 1e-10  # a share that cannot be told from none
 COLUMNS = {
     "pair_rsa": ["layer", "depth", "representation", "spearman", "shuffled"],
     "reweighted_rsa": ["within_layer", "spearman", "shuffled"],
@@ -34,7 +35,7 @@ class Fit:
 def dissimilarities(vectors: np.ndarray) -> np.ndarray:
     """The upper triangle for (pairs, width), or for one number a pair."""
     if vectors.size > len(vectors):
-        return distances(products(vectors))
+        return distances(gram_matrix(vectors))
     # Exact, so that equal differences stay tied.
     first, second = np.triu_indices(len(vectors), 1)
     return np.asarray(np.abs(vectors.ravel()[first] - vectors.ravel()[second]))
@@ -62,7 +63,8 @@ class Reweighting:
             if one == other:
                 self._held.append(block)
         self.scale = np.sqrt(self._whole.diagonal()[: self._count] / matrices.shape[1])
-        self.scale[self.scale == 0] = 1
+        self._is_empty = self.scale <= ROUNDING * self.scale.max()
+        self.scale[self._is_empty] = 1
 
     def fit(self, chosen: np.ndarray) -> Fit:
         predicted = [
@@ -73,19 +75,32 @@ class Reweighting:
         return Fit(self._weights(self._whole, chosen)[0], spearman(np.hstack(predicted), truth))
 
     def _weights(self, sums: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-        scale = self.scale[chosen]
-        values, vectors = scipy.linalg.eigh(
-            sums[np.ix_(chosen, chosen)] / scale / scale[:, None], driver="evd"
-        )
+        """Solve for each target (targets, chosen), from the inner products over some cells."""
+        weights = np.zeros((len(sums) - self._count, len(chosen)))
+        is_used = self._is_informative(sums, chosen)
+        if not is_used.any():
+            return weights
+        used = chosen[is_used]
+        scale = self.scale[used]
+        gram = sums[np.ix_(used, used)] / scale / scale[:, None]
+        values, vectors = scipy.linalg.eigh(gram, driver="evd")
         kept = values > 1e-13 * values[-1]
-        pulls = sums[self._count :, chosen] / scale
-        if not kept.any():
-            return np.zeros(pulls.shape)
         root, axes = np.sqrt(values[kept]), vectors[:, kept].T
         factor = root[:, None] * axes
-        return np.array(
-            [scipy.optimize.nnls(factor, axes @ pull / root, maxiter=10**5)[0] for pull in pulls]
-        )
+        for own, moments in zip(weights, sums[self._count :, used] / scale, strict=True):
+            own[is_used] = scipy.optimize.nnls(factor, axes @ moments / root, maxiter=10**5)[0]
+        return weights
+
+    def _is_informative(self, sums: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """False for a matrix that is empty on these cells, or a multiple of an earlier one.
+
+        Left in, its rounding errors would be a free direction for the solver to fit with.
+        """
+        squares = sums.diagonal()[chosen]
+        varies = ~self._is_empty[chosen] & (squares > ROUNDING * self._whole.diagonal()[chosen])
+        norms = np.sqrt(np.where(varies, squares, np.inf))
+        cosines = sums[np.ix_(chosen, chosen)] / norms / norms[:, None]
+        return np.asarray(varies & ~np.triu(cosines > 1 - ROUNDING, 1).any(axis=0))
 
 
 def pair_rsa(
@@ -114,7 +129,7 @@ def pair_rsa(
         depth=names["layer"] / len(pooled), spearman=agreement[:, 0], shuffled=agreement[:, 1]
     )
 
-    reweighting = Reweighting(matrices, targets, deal_folds(len(scores)))
+    reweighting = Reweighting(matrices, targets, assign_folds(len(scores)))
     chosen = {ALL_LAYERS: names} | {layer: names[names["layer"] == layer] for layer in layers}
     fits = {within: reweighting.fit(own.index.to_numpy()) for within, own in chosen.items()}
     best = basic.sort_values("spearman", ascending=False).drop_duplicates("representation")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
+import scipy
 
 from sufo_core.stats.scores import accuracy, confusion, macro_f1
 from sufo_core.stats.threads import in_threads
@@ -107,23 +107,22 @@ def _solve(
 ) -> np.ndarray:
     recorded = targets, np.arange(len(targets))
 
-    def loss_and_slope(flat: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(start.shape) * scale
         # For so few labels, a vector at a time is twice as fast as one matrix product.
         logits = np.matvec(coordinates, weights.astype(np.float32)).astype(float)
         logits -= logits.max(axis=0)
-        chances = np.exp(logits)
-        total = chances.sum(axis=0)
+        probabilities = np.exp(logits)
+        total = probabilities.sum(axis=0)
         loss = report_weights @ (np.log(total) - logits[recorded]) + (shrink * weights**2).sum() / 2
-        chances /= total
-        chances[recorded] -= 1
-        slope = (
-            np.vecmat((chances * report_weights).astype(np.float32), coordinates) + shrink * weights
-        )
-        return float(loss), (slope * scale).ravel()
+        probabilities /= total
+        probabilities[recorded] -= 1
+        residuals = (probabilities * report_weights).astype(np.float32)
+        gradient = np.vecmat(residuals, coordinates) + shrink * weights
+        return float(loss), (gradient * scale).ravel()
 
-    found = minimize(
-        loss_and_slope,
+    found = scipy.optimize.minimize(
+        loss_and_gradient,
         (start / scale).ravel(),
         jac=True,
         method="L-BFGS-B",

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.sparse.linalg import LinearOperator, eigsh
+import scipy
 
 DIRECT_UP_TO = 128  # Above this size, iterating is faster than decomposing.
 ROUNDING = 1e-7  # A share of the variance that single precision cannot tell from none.
@@ -28,9 +27,9 @@ def fit_plane(features: np.ndarray) -> Plane:
     axes, explained = np.zeros((len(mean), 2), dtype=features.dtype), np.zeros(2)
     if total == 0:
         return Plane(mean, axes, explained)
-    # Of the two products of a matrix with itself, the smaller has the same leading eigenvalues.
+    # Of the two Gram matrices, the smaller has the same leading eigenvalues.
     few_reports = len(centred) < len(mean)
-    values, vectors = _top_two_of_product(centred if few_reports else centred.T)
+    values, vectors = _top_two_of_gram(centred if few_reports else centred.T)
     for rank, (value, vector) in enumerate(zip(values[::-1], vectors.T[::-1], strict=True)):
         if value > ROUNDING * total:
             axis = centred.T @ vector / np.sqrt(value) if few_reports else vector
@@ -39,10 +38,11 @@ def fit_plane(features: np.ndarray) -> Plane:
     return Plane(mean, axes, explained)
 
 
-def _top_two_of_product(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _top_two_of_gram(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Eigenvalues, rising, and eigenvectors of `matrix @ matrix.T`."""
     size = len(matrix)
     if size <= DIRECT_UP_TO:
-        return eigh(matrix @ matrix.T, subset_by_index=(size - 2, size - 1))
-    product = LinearOperator((size, size), lambda v: matrix @ (v @ matrix), dtype=matrix.dtype)
-    return eigsh(product, k=2, which="LA", ncv=10, tol=1e-5, rng=0)
+        return scipy.linalg.eigh(matrix @ matrix.T, subset_by_index=(size - 2, size - 1))
+    sparse = scipy.sparse.linalg
+    gram = sparse.LinearOperator((size, size), lambda v: matrix @ (v @ matrix), dtype=matrix.dtype)
+    return sparse.eigsh(gram, k=2, which="LA", ncv=10, tol=1e-5, rng=0)

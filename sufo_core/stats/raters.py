@@ -37,7 +37,7 @@ def effective_counts(answers: Sequence[bool], groups: Sequence[Hashable]) -> tup
     if not len(answers):
         return 0, 0
     given = np.array(answers, dtype=float)
-    effect = design_effect(given - given.mean(), np.array(groups, dtype=object))
+    effect = design_effect(given - given.mean(), np.array(list(groups), dtype=object))
     return round(given.sum() / effect), round(len(given) / effect)
 
 

@@ -20,8 +20,8 @@ def layer_similarity(first: np.ndarray, second: np.ndarray) -> pd.DataFrame:
     for step in range(1, steps + 1):
         layers = [round(step * len(model) / steps) for model in (first, second)]
         both = [
-            products(first[layers[0] - 1, sample]),
-            products(second[layers[1] - 1, sample]),
+            gram_matrix(first[layers[0] - 1, sample]),
+            gram_matrix(second[layers[1] - 1, sample]),
         ]
         one, other = map(distances, both)
         correlations = pearson(one, other), spearman(one, other)
@@ -31,14 +31,17 @@ def layer_similarity(first: np.ndarray, second: np.ndarray) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["depth", "layer", "other_layer", *MEASURES])
 
 
-def products(features: np.ndarray) -> np.ndarray:
-    """Of the centred features with themselves. The cosine of two such matrices is linear CKA."""
+def gram_matrix(features: np.ndarray) -> np.ndarray:
+    """Inner products (reports, reports) of centred features (reports, width).
+
+    The cosine of two such matrices is linear CKA.
+    """
     centred = features - features.mean(axis=0, dtype=np.float64)
     return np.asarray(centred @ centred.T)
 
 
-def distances(products: np.ndarray) -> np.ndarray:
-    """The upper triangle of the Euclidean distances."""
-    norms = products.diagonal()
-    squared = (norms[:, None] + norms - 2 * products)[~np.tri(len(products), dtype=bool)]
+def distances(gram: np.ndarray) -> np.ndarray:
+    """The upper triangle of the Euclidean distances, from a Gram matrix (reports, reports)."""
+    norms = gram.diagonal()
+    squared = (norms[:, None] + norms - 2 * gram)[~np.tri(len(gram), dtype=bool)]
     return np.asarray(np.sqrt(np.maximum(squared, 0)))

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-BOOTSTRAP_DRAWS = 2000
-# With fewer, even a clean sweep happens by chance more than one time in twenty.
-MIN_DIFFERING_REPORTS = 6
+from sufo_core.stats.bootstrap import ALPHA, Bootstrap, Estimate
+
 BETTER, WORSE, NOISE = "better", "worse", "within noise"
 
 
@@ -42,11 +41,14 @@ def commonest(predictions: np.ndarray) -> np.ndarray:
     return np.asarray(predictions[votes.argmax(axis=0), np.arange(predictions.shape[1])])
 
 
-def macro_f1_interval(
-    truth: np.ndarray, predictions: np.ndarray, n_labels: int
-) -> tuple[float, float]:
-    """95% bootstrap interval of the mean macro-F1 of (seeds, reports)."""
-    return _middle(_bootstrap(truth, [predictions], n_labels)[0])
+def macro_f1_estimate(
+    truth: np.ndarray, predictions: np.ndarray, n_labels: int, bootstrap: Bootstrap
+) -> Estimate:
+    """The mean macro-F1 of predictions (seeds, reports), on the reports and on each draw."""
+    one_hot = np.eye(n_labels, dtype=np.uint8)
+    recorded, predicted = one_hot[truth][:, None], one_hot[predictions.T]
+    totals = bootstrap.totals(recorded * predicted), bootstrap.totals(recorded + predicted)
+    return bootstrap.estimate(_macro_f1(*totals))
 
 
 def paired_difference(
@@ -57,13 +59,27 @@ def paired_difference(
     groups: np.ndarray | None = None,
     comparisons: int = 1,
 ) -> Difference:
-    """Between two models' predictions (seeds, reports), with both scored on the same draws."""
-    scores = [macro_f1(confusion(truth, one, n_labels)).mean() for one in (first, second)]
-    low, high = _middle(np.subtract(*_bootstrap(truth, [first, second], n_labels)))
-    differing = (first[:, None] != second).any(axis=(0, 1)).sum()
-    is_clear = differing >= MIN_DIFFERING_REPORTS and not low <= 0 <= high
-    outcome = NOISE if not is_clear else BETTER if low > 0 else WORSE
-    return Difference(float(scores[0] - scores[1]), low, high, outcome)
+    """Compare two models' predictions (seeds, reports), as one of `comparisons` comparisons.
+
+    `groups` is (reports,). Without it, each report stands alone.
+    """
+    bootstrap = Bootstrap(np.arange(len(truth)) if groups is None else groups)
+    one, other = (macro_f1_estimate(truth, own, n_labels, bootstrap) for own in (first, second))
+    return judge(one - other, differing_groups(first, second, bootstrap.groups), comparisons)
+
+
+def differing_groups(first: np.ndarray, second: np.ndarray, groups: np.ndarray) -> int:
+    """Count the groups in which two models' predictions (seeds, reports) ever differ."""
+    return len(set(groups[(first[:, None] != second).any(axis=(0, 1))]))
+
+
+def judge(difference: Estimate, differing: int, comparisons: int) -> Difference:
+    """Say whether a difference that rests on `differing` groups is beyond noise."""
+    low, high = difference.interval(comparisons)
+    # With too few, even a clean sweep would fail a sign test.
+    is_testable = 2 * 0.5**differing <= ALPHA / comparisons
+    outcome = BETTER if low > 0 else WORSE if high < 0 else NOISE
+    return Difference(difference.value, low, high, outcome if is_testable else NOISE)
 
 
 def early_margin(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -75,26 +91,6 @@ def early_margin(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     is_recorded = np.arange(logits.shape[-1]) == labels[:, None]
     rival = np.where(is_recorded, -np.inf, early).max(axis=-1)
     return np.asarray((early[:, is_recorded] - rival).mean(axis=0))
-
-
-def _bootstrap(truth: np.ndarray, models: list[np.ndarray], n_labels: int) -> list[np.ndarray]:
-    """Each model's mean macro-F1 on shared draws of the reports, and its own of its seeds."""
-    # Reports with the same label and predictions are interchangeable, so draw counts of kinds.
-    kinds, sizes = np.unique(np.vstack([truth, *models]), axis=1, return_counts=True)
-    rng = np.random.default_rng(0)
-    draws = rng.multinomial(len(truth), sizes / len(truth), size=BOOTSTRAP_DRAWS).astype(float)
-    recorded, *by_seed = np.eye(n_labels)[kinds]
-    scores = [_macro_f1(draws @ (recorded * seed), draws @ (recorded + seed)) for seed in by_seed]
-    means = []
-    for own in np.split(np.array(scores), np.cumsum([len(model) for model in models])[:-1]):
-        seeds = rng.integers(len(own), size=own.shape)
-        means.append(np.take_along_axis(own, seeds, axis=0).mean(axis=0))
-    return means
-
-
-def _middle(draws: np.ndarray) -> tuple[float, float]:
-    low, high = np.quantile(draws, [0.025, 0.975])
-    return float(low), float(high)
 
 
 def _macro_f1(right: np.ndarray, recorded_plus_predicted: np.ndarray) -> np.ndarray:

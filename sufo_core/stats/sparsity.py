@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import eigh
+import scipy
 
 from sufo_core.stats.probing import LinearHead
 from sufo_core.stats.scores import accuracy, confusion, macro_f1
@@ -26,7 +26,7 @@ def principal_components(features: np.ndarray) -> Components:
     """Of features (reports, width)."""
     mean = features.mean(axis=0, dtype=np.float64)
     centred = features - mean
-    variances, axes = eigh(centred.T @ centred, driver="evd")
+    variances, axes = scipy.linalg.eigh(centred.T @ centred, driver="evd")
     return Components(mean, np.maximum(variances[-len(features) :], 0), axes)
 
 
@@ -61,8 +61,8 @@ def _summing_logits(
     """Predictions (k, reports). Each component adds its own term to linear logits."""
     best = np.full(coordinates.shape, -np.inf)
     predictions = np.zeros(coordinates.shape, dtype=int)
-    for label, (pull, start) in enumerate(zip(head.weights.T @ axes, head(mean), strict=True)):
-        logits = start + (coordinates * pull).cumsum(axis=1)
+    for label, (weights, start) in enumerate(zip(head.weights.T @ axes, head(mean), strict=True)):
+        logits = start + (coordinates * weights).cumsum(axis=1)
         np.copyto(predictions, label, where=logits > best)
         np.maximum(best, logits, out=best)
     return predictions.T

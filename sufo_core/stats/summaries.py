@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sufo_core.stats.scores import accuracy, confusion, macro_f1, macro_f1_interval
+from sufo_core.stats.bootstrap import Estimate
+from sufo_core.stats.scores import accuracy, macro_f1
 
 SUMMARY_COLUMNS = [
     *("seeds", "test_reports", "macro_f1", "macro_f1_sd", "ci_low", "ci_high"),
@@ -15,12 +16,11 @@ LABEL_COLUMNS = ["label", "reports", "accuracy", "accuracy_sd"]
 CONFUSION_COLUMNS = ["label", "predicted", "reports", "share"]
 
 
-def summarise(truth: np.ndarray, predictions: np.ndarray, n_labels: int) -> dict[str, float]:
-    """Of predictions (seeds, reports)."""
-    counts = confusion(truth, predictions, n_labels)
+def summarise(counts: np.ndarray, estimate: Estimate) -> dict[str, float]:
+    """SUMMARY_COLUMNS, from confusion matrices (seeds, labels, labels) and their macro-F1."""
     f1, right = pd.Series(macro_f1(counts)), pd.Series(accuracy(counts))
-    interval = macro_f1_interval(truth, predictions, n_labels)
-    values = (len(f1), len(truth), f1.mean(), f1.std(), *interval, right.mean(), right.std())
+    sizes, interval = (len(counts), int(counts[0].sum())), estimate.interval(lowest=0)
+    values = (*sizes, f1.mean(), f1.std(), *interval, right.mean(), right.std())
     return dict(zip(SUMMARY_COLUMNS, values, strict=True))
 
 

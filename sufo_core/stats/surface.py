@@ -6,6 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import scipy
+
+from sufo_core.stats.bootstrap import design_effect
+from sufo_core.stats.correlation import pearson, ranks
 
 FEATURES = ["length", "word_frequency", "unseen_words", "frequency_difference", "jaccard_distance"]
 LOSS_COLUMNS = ["gold", "feature", "pairs", "spearman", "p_corrected", "note"]
@@ -38,22 +42,35 @@ def surface_features(pairs: Sequence[Sequence[str]], is_train: np.ndarray) -> pd
     return pd.DataFrame(rows, columns=FEATURES)
 
 
-def loss_table(loss: np.ndarray, scores: np.ndarray, features: pd.DataFrame) -> pd.DataFrame:
-    """Spearman over all pairs and within each gold score. Bonferroni counts every test made."""
-    from scipy.stats import spearmanr  # Slow to import.
+def loss_table(
+    loss: np.ndarray, scores: np.ndarray, features: pd.DataFrame, groups: np.ndarray
+) -> pd.DataFrame:
+    """Correlate the loss with each feature, over all pairs and within each gold score.
 
+    Each input has a row for each pair. Bonferroni's correction counts every test made.
+    """
     binned = _binned(scores)
-    groups = {ALL: np.ones(len(loss), bool)} | {f"{s:g}": binned == s for s in np.unique(binned)}
+    strata = {ALL: np.ones(len(loss), bool)} | {f"{s:g}": binned == s for s in np.unique(binned)}
     rows = []
-    for gold, members in groups.items():
+    for gold, members in strata.items():
+        is_few = len(set(groups[members])) < MIN_PAIRS
         for name in FEATURES:
             own = loss[members], features[name].to_numpy()[members]
-            note = "too few pairs" if members.sum() < MIN_PAIRS else ""
-            note = note or ("" if all(map(np.ptp, own)) else "does not vary")
-            found = (np.nan, np.nan) if note else tuple(spearmanr(*own))
+            note = "too few pairs" if is_few else "" if all(map(np.ptp, own)) else "does not vary"
+            found = (np.nan, np.nan) if note else _spearman_test(*own, groups[members])
             rows.append((gold, name, members.sum(), *found, note))
     table = pd.DataFrame(rows, columns=LOSS_COLUMNS)
     return table.assign(p_corrected=(table["p_corrected"] * table["spearman"].count()).clip(0, 1))
+
+
+def _spearman_test(
+    first: np.ndarray, second: np.ndarray, groups: np.ndarray
+) -> tuple[float, float]:
+    """Spearman's correlation and the p-value of its t-test, on the effective number of pairs."""
+    one, other = (ranks(values) - (len(values) + 1) / 2 for values in (first, second))
+    rho, terms = float(pearson(one, other)), one * other
+    freedom = max(len(terms) / design_effect(terms - terms.mean(), groups) - 2, 1)
+    return rho, float(scipy.special.betainc(freedom / 2, 0.5, max(1 - rho**2, 0)))
 
 
 def _binned(scores: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The bulky things that spare later work, and that a user may delete."""
 
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 from filelock import FileLock
 
-from sufo_core.files import PARTIAL, new_file, write_atomically
+from sufo_core.files import new_file, new_path
 from sufo_core.study.format import CACHE
+from sufo_core.study.run import RunId
+from sufo_core.study.writer import _keep_only as keep_only  # SHIM
 
 FEATURES, WEIGHTS, RESUME = "features.npy", "weights.safetensors", "resume.npz"
+HEAD, POOLS = "head.npz", "pools-{}.npy"
 RANDOM_FEATURES = "random.npy"  # needed only until a task's folds are probed
 
 
@@ -26,8 +29,7 @@ class Cache:
         return self._folder / name
 
     def lock(self) -> AbstractContextManager[object]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        return FileLock(self._folder / ".lock")
+        return FileLock(self._place(".lock"))
 
     def has(self, name: str) -> bool:
         return (self._folder / name).exists()
@@ -35,27 +37,17 @@ class Cache:
     def load(self, name: str) -> np.ndarray:
         return np.asarray(np.load(self._folder / name, mmap_mode="r", allow_pickle=False))
 
-    def save(self, name: str, contents: np.ndarray | bytes) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        if isinstance(contents, bytes):
-            write_atomically(self._folder / name, contents)
-        else:
-            with new_file(self._folder / name) as file:
-                np.save(file, contents)
+    def save(self, name: str, array: np.ndarray) -> None:
+        with new_file(self._place(name)) as file:
+            np.save(file, array)
 
     def save_with(self, name: str, write: Callable[[Path], None]) -> None:
         """For a library that wants a path to write to."""
-        self._folder.mkdir(parents=True, exist_ok=True)
-        partial = self._folder / (PARTIAL + name)
-        try:
+        with new_path(self._place(name)) as partial:
             write(partial)
-            partial.replace(self._folder / name)
-        finally:
-            partial.unlink(missing_ok=True)
 
     def save_bundle(self, name: str, arrays: Mapping[str, np.ndarray]) -> None:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with new_file(self._folder / name) as file:
+        with new_file(self._place(name)) as file:
             np.savez(file, allow_pickle=False, **arrays)
 
     def bundle(self, name: str) -> dict[str, np.ndarray]:
@@ -72,6 +64,20 @@ class Cache:
         return self.load(name)
 
     def table(self, name: str, work_out: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        if not self.has(name):
-            self.save(name, work_out().to_parquet(index=False))
-        return pd.read_parquet(self._folder / name)
+        if self.has(name):
+            return pd.read_parquet(self._folder / name)
+        table = work_out()
+        with suppress(OSError):  # A study that is only being read may be read-only.
+            self.save_with(name, lambda path: table.to_parquet(path, index=False))
+        return table
+
+    def _place(self, name: str) -> Path:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return self._folder / name
+
+
+def prune(study_folder: Path, runs: Sequence[RunId]) -> None:
+    """Keep only what these runs can use again."""
+    keep_only(study_folder / CACHE, {key for run in runs for key in (run.key, run.pretrained_key)})
+    for run in runs:
+        Cache(study_folder, run.pretrained_key).path(RANDOM_FEATURES).unlink(missing_ok=True)

@@ -1,7 +1,6 @@
 """Each model's and baseline's predictions on the test reports, pooled over folds."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.config.models import BASELINES
-from sufo_core.corpus.labels import label_indices
 from sufo_core.stats.scores import commonest, confusion, macro_f1
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
+from sufo_core.tasks import CLASSIFICATION
 
 BASELINE_GROUP = "baseline"
 
@@ -24,13 +23,14 @@ class Tested:
     task: str
     variant: str
     model: str
-    group: str
+    group: str  # of models, by their pre-training
     label_names: list[str]
     report_ids: np.ndarray
-    report_groups: np.ndarray
+    report_groups: np.ndarray  # (reports,), equal for reports that are resampled together
     truth: np.ndarray  # (reports,)
     seeds: list[int]
     predictions: np.ndarray  # (seeds, reports)
+    collapsed_seeds: int
 
     @property
     def names(self) -> dict[str, str]:
@@ -52,48 +52,55 @@ class Tested:
 
 
 def contests(study: Study) -> list[list[Tested]]:
-    """For each task and variant with results: its models, then its baselines."""
-    parts = study.labelled().parts()
+    """For each classification task and variant with results: its models, then its baselines."""
+    parts = study.of_kind(CLASSIFICATION).parts()
     return [found for part in parts if (found := _contest(study.only(*part), *part))]
 
 
 @per_study
-def _contest(study: Study, task: str, variant: str) -> list[Tested]:
-    by_model: dict[str, dict[int, list[pd.DataFrame]]] = defaultdict(lambda: defaultdict(list))
-    for run in study.runs():
-        test = run.predictions[run.predictions["split"] == "test"]
-        by_model[run.id.model][run.id.seed].append(test)
-    for stored in (study.comparison(baseline.key) for baseline in study.baselines):
-        if stored is None:
-            continue
-        for name in BASELINES:
-            by_model[name][0].append(stored.assign(predicted=stored[name]))
-    found = list(_pool(study, task, variant, by_model))
-    # Baselines alone compare with nothing.
-    return found if any(one.model not in BASELINES for one in found) else []
+def _contest(part: Study, task: str, variant: str) -> list[Tested]:
+    names, found = part.label_names(task), []
+    for model, seeds in pooled_answers(part).items():
+        first = next(iter(seeds.values()))
+        predictions = [CLASSIFICATION.targets(own["predicted"], names) for own in seeds.values()]
+        tested = Tested(
+            task=task,
+            variant=variant,
+            model=model,
+            group=part.models[model].group if model in part.models else BASELINE_GROUP,
+            label_names=names,
+            report_ids=first["report_id"].to_numpy(),
+            report_groups=pd.factorize(part.groups[first["report_id"]])[0],
+            truth=CLASSIFICATION.targets(first["label"], names),
+            seeds=list(seeds),
+            predictions=np.stack(predictions),
+            collapsed_seeds=sum(not own["learned"].all() for own in seeds.values()),
+        )
+        found.append(tested)
+    return found
 
 
-def _pool(
-    study: Study, task: str, variant: str, by_model: dict[str, dict[int, list[pd.DataFrame]]]
-) -> Iterator[Tested]:
-    names, folds = study.label_names(task), study.settings.training.folds or 1
-    groups = {name: model.group for name, model in study.models.items()}
-    for model, group in (groups | dict.fromkeys(BASELINES, BASELINE_GROUP)).items():
-        # A seed that lacks a fold was not tested on every report.
-        whole = {
-            seed: pd.concat(tables).sort_values("report_id")
-            for seed, tables in by_model[model].items()
-            if len(tables) == folds
-        }
+def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
+    """By model and seed, the test reports of one task and variant, in the order of their ids.
+
+    Each table has the recorded value, `predicted`, and whether its fold `learned`. A seed counts
+    once it has answered every fold. A collapsed run counts, since leaving it out would flatter
+    its model. This is where any source of answers joins the comparisons.
+    """
+    answers: dict[str, dict[int, list[pd.DataFrame]]] = defaultdict(lambda: defaultdict(list))
+    for run in part.runs():
+        test = run.in_split("test").assign(learned=run.has_learned)
+        answers[run.id.model][run.id.seed].append(test)
+    for baseline in part.baselines:
+        if (stored := part.comparison(baseline.key)) is not None:
+            for name in stored.columns.intersection(list(BASELINES)):
+                answers[name][0].append(stored.assign(predicted=stored[name], learned=True))
+    folds, found = part.settings.training.folds or 1, {}
+    for model in (*part.models, *BASELINES):
+        whole = {seed: own for seed, own in answers[model].items() if len(own) == folds}
         if whole:
-            first = next(iter(whole.values()))
-            yield Tested(
-                *(task, variant, model, group, names),
-                report_ids=first["report_id"].to_numpy(),
-                report_groups=study.groups[first["report_id"]].to_numpy(),
-                truth=label_indices(first["label"], names),
-                seeds=list(whole),
-                predictions=np.stack(
-                    [label_indices(t["predicted"], names) for t in whole.values()]
-                ),
-            )
+            found[model] = {
+                seed: pd.concat(own).sort_values("report_id") for seed, own in whole.items()
+            }
+    # Baselines alone compare with nothing.
+    return found if found.keys() - set(BASELINES) else {}

@@ -17,6 +17,7 @@ from sufo_core.hashing import digest
 from sufo_core.reading.focus import Focus, Span
 from sufo_core.stats.rectangles import Rectangle, find_rectangles, place
 from sufo_core.study.format import INPUTS, MAIN, RUNS, VIEWS, comparison_path
+from sufo_core.study.links import recover_links
 from sufo_core.study.manifest import read_manifest
 from sufo_core.study.memory import per_study
 from sufo_core.study.run import RunId, RunRecord
@@ -31,16 +32,31 @@ class Run:
     kind: TaskKind
     folder: Path
     analysis: Analysis
-    _tables: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False, repr=False)
+    # Its tables, stored or worked out since; and by analysis, why any could not be.
+    loaded: dict[str, pd.DataFrame] = field(default_factory=dict, compare=False, repr=False)
+    notes: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
 
     @cached_property
     def record(self) -> RunRecord:
         return RunRecord.model_validate_json((self.folder / "run.json").read_bytes())
 
+    @property
+    def has_learned(self) -> bool:
+        return self.record.status == "done"
+
+    def path(self, table: str) -> Path:
+        return self.folder / f"{table}.parquet"
+
+    def has(self, table: str) -> bool:
+        return table in self.loaded or self.path(table).exists()
+
     def table(self, name: str) -> pd.DataFrame:
-        if name not in self._tables:
-            self._tables[name] = pd.read_parquet(self.folder / f"{name}.parquet")
-        return self._tables[name]
+        if name not in self.loaded:
+            self.loaded[name] = pd.read_parquet(self.path(name))
+        return self.loaded[name]
+
+    def in_split(self, split: str) -> pd.DataFrame:
+        return self.predictions[self.predictions["split"] == split]
 
     @property
     def predictions(self) -> pd.DataFrame:
@@ -69,7 +85,7 @@ class Run:
     @cached_property
     def placed(self) -> pd.DataFrame:
         """The predictions, with each report's status: inside, misplaced or outlier."""
-        if self.is_scored:
+        if self.kind is not CLASSIFICATION:
             return self.predictions
         points = self.predictions[["pc1", "pc2"]].to_numpy(float)
         labels = self.predictions["label"].to_numpy(str)
@@ -78,10 +94,13 @@ class Run:
     def in_view(self, view: str) -> pd.DataFrame:
         return self.placed[self.placed["split"].isin(VIEWS[view])]
 
-    def grid(self, view: str) -> tuple[pd.DataFrame, np.ndarray]:
-        """A view's reports, and their coordinates (layers, epochs from 0, reports, 2)."""
+    def coordinates(self, view: str) -> np.ndarray:
+        """The grid of a view: (layers, epochs from 0, its reports, 2)."""
         with np.load(self.folder / f"grid-{view}.npz", allow_pickle=False) as stored:
-            return self.in_view(view), stored["points"] * stored["scale"]
+            return np.asarray(stored["points"] * stored["scale"])
+
+    def grid(self, view: str) -> tuple[pd.DataFrame, np.ndarray]:
+        return self.in_view(view), self.coordinates(view)
 
 
 class Study:
@@ -181,6 +200,10 @@ class Study:
         groups = [model.group for model in models.values()]
         return dict(sorted(models.items(), key=lambda named: groups.index(named[1].group)))
 
+    @property
+    def planned(self) -> list[RunId]:
+        return [run for run in self.manifest.runs if (run.task, run.variant) in self._scope]
+
     def parts(self) -> list[tuple[str, str]]:
         """Each task and variant that has results."""
         return list(dict.fromkeys((run.id.task, run.id.variant) for run in self.runs()))
@@ -215,7 +238,11 @@ class Study:
         return self.manifest.tasks[task].focus(self.settings.tasks[task])
 
     def runs(self, task: str | None = None, *, learned_only: bool = False) -> list[Run]:
-        """The runs that have results. A collapsed run has, but its outliers mean nothing."""
+        """The runs that have results.
+
+        A collapsed run counts in every score, but it points to no report: whatever looks for
+        outliers or errors takes the runs that learned only.
+        """
         statuses = ("done",) if learned_only else ("done", "collapsed")
         return [
             run
@@ -238,9 +265,31 @@ class Study:
         """By report id: text, second and text_hash as in `Corpus`, and the key for its URL."""
         return self.input_table("reports").set_index("report_id")
 
-    @cached_property
+    @property
     def groups(self) -> pd.Series:
-        return self.reports.get("group", self.reports["text_hash"])
+        """By report id, a name that a patient's reports and their copies share."""
+        return self._links()["group"]
+
+    @property
+    def copies(self) -> pd.Series:
+        """By report id, a name that texts which are nearly the same share."""
+        return self._links()["copy_of"]
+
+    @property
+    def knows_groups(self) -> bool:
+        """False for a study of format 1 that had a group column and did not keep it."""
+        data = self.settings.data
+        return not data.group or data.group in data.keep or "group" in self.input_table("reports")
+
+    def _links(self) -> pd.DataFrame:
+        if ("links", None) not in self._inputs:
+            reports = self.input_table("reports")
+            links = reports.set_index("report_id")
+            if "group" not in reports:
+                patients = self.kept().get(self.settings.data.group, pd.Series())
+                links = recover_links(reports, self.input_table("labels"), patients)
+            self._inputs["links", None] = links[["copy_of", "group"]]
+        return self._inputs["links", None]
 
     def kept(self) -> pd.DataFrame:
         """By report id, the columns of the user's table that the study file keeps."""

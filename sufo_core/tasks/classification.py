@@ -15,6 +15,7 @@ class Classification(TaskKind):
     name = "classification"
     loss = "cross_entropy"
     metric = "macro_f1"
+    has_ordered_labels = False
     categories = STANDARD
     has_hard_reports = True
 

@@ -14,6 +14,7 @@ class TaskKind(ABC):
     name: ClassVar[str]
     loss: ClassVar[Literal["cross_entropy", "mse"]]
     metric: ClassVar[str]  # the one of `metrics` that models are compared by
+    has_ordered_labels: ClassVar[bool]  # which are then drawn on one scale of colour
     categories: ClassVar[Mapping[str, Category]]  # the answers that a reviewer can give
     has_hard_reports: ClassVar[bool]  # whether those answers call a report hard or easy
 

@@ -16,6 +16,7 @@ class Similarity(TaskKind):
     name = "similarity"
     loss = "mse"
     metric = "pearson"
+    has_ordered_labels = True
     categories = ERRORS
     has_hard_reports = False
 
@@ -36,7 +37,8 @@ class Similarity(TaskKind):
         return logits[:, 0].astype(float)
 
     def metrics(self, predictions: pd.DataFrame, labels: list[str]) -> dict[str, float]:
-        return {"pearson": float(pearson(*predictions[["predicted", "score"]].to_numpy().T))}
+        predicted, gold = predictions[["predicted", "score"]].to_numpy().T
+        return {"pearson": float(pearson(predicted, gold)) if np.ptp(predicted) else 0}
 
     def margins(self, by_epoch: np.ndarray, best: np.ndarray, targets: np.ndarray) -> np.ndarray:
         return np.asarray(-np.abs(best[:, 0] - targets))

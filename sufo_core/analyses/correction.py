@@ -1,9 +1,14 @@
 """A corrected study beside the one that it came from."""
 
-from sufo_core.charts import Sheet
+from sufo_core.analyses.base import Analysis, unknown_patients
+from sufo_core.analyses.items import Sheet
 from sufo_core.config.models import MAJORITY
 from sufo_core.review.before_after import OLD, before_after
+from sufo_core.study.format import (
+    BEFORE,
+)
 from sufo_core.study.reader import Study
+from sufo_core.tasks import CLASSIFICATION
 
 
 def sheet(study: Study) -> Sheet | None:
@@ -30,3 +35,14 @@ def sheet(study: Study) -> Sheet | None:
         list(rows.values()),
         table,
     )
+
+
+ANALYSIS = Analysis(
+    name="correction",
+    title="Corrections",
+    version=2,
+    kinds=[CLASSIFICATION],
+    tables=[before_after],
+    charts=lambda study: filter(None, [sheet(study)]),
+    caveats=lambda study: unknown_patients(study) if (study.folder / BEFORE).exists() else [],
+)

@@ -1,16 +1,18 @@
-"""Sheets on the review itself: progress, agreement, and a blind study's controls."""
+"""The review itself: the queue, progress, agreement, and a blind study's controls."""
 
 import pandas as pd
 
-from sufo_core.charts import Sheet
-from sufo_core.review import agreement as tables
-from sufo_core.review import summary
+from sufo_core.analyses.base import Analysis, unknown_patients
+from sufo_core.analyses.items import Sheet
+from sufo_core.queue.entries import queue
+from sufo_core.review import agreement, summary
+from sufo_core.review.verdicts import UNRESOLVED
 from sufo_core.study.reader import Study
 
 COUNTS = {"skipped": "Skipped", "unseen": "Unseen", "stale": "Changed since"}
 
 
-def reviewers(study: Study) -> Sheet:
+def reviewers_sheet(study: Study) -> Sheet:
     table = summary.reviewers(study)
     return Sheet(
         "Reviewers",
@@ -28,8 +30,8 @@ def reviewers(study: Study) -> Sheet:
     )
 
 
-def agreement(study: Study) -> Sheet:
-    table = tables.agreement(study)
+def agreement_sheet(study: Study) -> Sheet:
+    table = agreement.agreement(study)
     rows: dict[tuple[str, str], list[str]] = {}
     for row in table.to_dict("records"):
         who = f"{row['reviewer']} and {row['other']}" if row["other"] else "All"
@@ -46,15 +48,19 @@ def agreement(study: Study) -> Sheet:
     )
 
 
-def controls(study: Study) -> Sheet:
-    table = tables.controls(study)
+def controls_sheet(study: Study) -> Sheet:
+    table = agreement.controls(study)
     rows = []
     for task, arms in table.groupby("task", sort=False):
         shares = [
             "{hard} of {reviewed}: {share:.0%} ({ci_low:.0%} to {ci_high:.0%})".format_map(arm)
             if arm["reviewed"]
-            else "none reviewed"
+            else "none settled"
             for arm in arms.to_dict("records")
+        ]
+        shares = [
+            share + (f"; reviewers differ on {count} more" if count else "")
+            for share, count in zip(shares, arms[UNRESOLVED], strict=True)
         ]
         flagged, control = arms["share"]
         p_value = arms["p_value"].iloc[0]
@@ -66,7 +72,7 @@ def controls(study: Study) -> Sheet:
     return Sheet(
         "Flagged reports against controls",
         "How many were judged hard, by reviewers who did not know which was which; with 95% "
-        "intervals and Fisher's exact test.",
+        "intervals and Fisher's exact test, which allow for reports of one group.",
         ["Task", "Flagged", "Controls", ""],
         rows,
         table,
@@ -75,4 +81,20 @@ def controls(study: Study) -> Sheet:
 
 def sheets(study: Study) -> list[Sheet]:
     """Those that have anything to say."""
-    return [sheet for make in (reviewers, agreement, controls) if (sheet := make(study)).rows]
+    return [
+        sheet
+        for make in (reviewers_sheet, agreement_sheet, controls_sheet)
+        if (sheet := make(study)).rows
+    ]
+
+
+ANALYSIS = Analysis(
+    name="review",
+    title="Review",
+    tables=[
+        *(queue, summary.verdicts, summary.final_verdicts, summary.events, summary.progress),
+        *(summary.reviewers, agreement.agreement, agreement.controls),
+    ],
+    charts=sheets,
+    caveats=lambda study: unknown_patients(study) if len(agreement.controls(study)) else [],
+)
