@@ -177,3 +177,25 @@ def test_pairs_that_share_a_long_text_are_no_copies(tmp_path):
     study_file = write_study(tmp_path, rows)
     edit(study_file, 'text = "text"', 'text = ["text", "claim"]')
     assert read_corpus(study_file).reports["copy_of"].is_unique
+
+
+def test_labels_that_look_the_same_are_merged_aloud_and_others_stay_apart(tmp_path):
+    same = ["3+4", "3 + 4", "3+\u200b4", "T2-a", "\u04222\u2013a", "T2-a"]
+    apart = ["10²", "102", "1½", "11/2", "1 2", "12", "A+", "A-", "Grade \u2161", "Benign."]
+    rows = make_rows(48)
+    for row, label in zip(rows, (same + apart) * 3, strict=True):
+        row["colour"] = label
+    checked = sufo_core.check(write_study(tmp_path, rows))
+    assert checked.tasks["colour"].labels == {"3+4": 9, "T2-a": 9} | dict.fromkeys(apart, 3)
+    assert list(checked.tasks["colour"].merged) == ["T2-a", "3+4"]
+    assert "'3+4' stands for '3+4' (3), '3 + 4' (3), '3+\\u200b4' (3)" in str(checked)
+
+
+def test_lists_of_labels_and_rounded_ids_are_pointed_out(tmp_path):
+    rows = make_rows(40)
+    rows[0]["id"] = "1.23457E+11"
+    for row in rows[:6]:
+        row["colour"] = "red; blue"
+    checked = sufo_core.check(write_study(tmp_path, rows))
+    assert "no tasks with several labels a report" in checked.tasks["colour"].warnings[0]
+    assert "a spreadsheet has rounded them" in checked.warnings[0]

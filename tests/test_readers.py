@@ -216,3 +216,10 @@ def test_init_does_not_take_the_first_report_for_a_header(tmp_path):
     with pytest.raises(SufoError, match="no header"):
         sufo_core.init(tmp_path / "bare.csv")
     assert not (tmp_path / "bare.toml").exists()
+
+
+def test_output_in_a_windows_code_page_takes_any_label(tmp_path, monkeypatch):
+    study_file = write_study(tmp_path, [row | {"size": "≥" + row["size"]} for row in ROWS])
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(piped := io.BytesIO(), "cp1252"))
+    assert main(["check", str(study_file)]) == 0
+    assert b"large (" in piped.getvalue()

@@ -1,9 +1,11 @@
+import random
+
 import pandas as pd
 import pytest
 
 from sufo_core import SufoError
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.corpus.splits import SHARES, split_task
+from sufo_core.corpus.splits import SHARES, assign, split_task
 from sufo_core.drafting.checks import check_corpus
 from tests.support import STUDY_FILE, make_rows, write_study
 
@@ -72,3 +74,53 @@ def test_given_splits_are_used_and_validation_is_taken_from_train(tmp_path):
     rows[5]["part"] = "holdout"
     with pytest.raises(SufoError, match="row 7"):
         split(tmp_path, rows, study_file)
+
+
+def texts(count, words=80, space=" "):
+    rng = random.Random(0)
+    letters = [chr(0x4E00 + n) for n in range(500)] if not space else range(5000)
+    return [space.join(map(str, rng.choices(letters, k=words))) for _ in range(count)]
+
+
+def table(owners, written):
+    return [
+        {"id": f"{n:04}", "patient": owner, "colour": "ab"[n % 2], "size": "ab"[n % 2], "text": own}
+        for n, (owner, own) in enumerate(zip(owners, written, strict=True))
+    ]
+
+
+@pytest.mark.parametrize(("sources", "copies"), [(20, 9), (12, 40), (6, 120)])
+@pytest.mark.parametrize("space", [" ", ""])
+def test_copies_share_a_split_at_any_count_and_in_any_script(tmp_path, sources, copies, space):
+    written = [f"{text}{space}copy{n}" for n in range(copies) for text in texts(sources, 150, space)]
+    rows = table([n % sources for n in range(len(written))], written)
+    splits = split(tmp_path, rows)
+    assert splits.groupby("patient")["split"].nunique().max() == 1
+    assert read_corpus(tmp_path / "study.toml").reports["group"].nunique() == sources
+
+
+def test_a_template_with_different_findings_is_not_a_copy_but_is_counted(tmp_path):
+    template, *own = texts(91, 200)
+    written = [f"{template} case {n}" if n < 30 else own[n] for n in range(90)]
+    corpus = read_corpus(write_study(tmp_path, table(range(90), written), FOLDS))
+    assert corpus.reports["group"].is_unique
+    assert check_corpus(corpus).tasks["colour"].near_copies == pytest.approx(1 / 3, abs=1e-3)
+
+
+@pytest.mark.parametrize(("stock", "words"), [(5, 4), (60, 4), (5, 60)])
+def test_stock_texts_do_not_chain_patients(tmp_path, stock, words):
+    rng, written = random.Random(1), texts(400)
+    written[::2] = rng.choices(texts(stock, words), k=200)
+    written[1] = written[5]
+    rows = table([n // 4 for n in range(400)], written)
+    splits = split(tmp_path, rows, with_data_key('group = "patient"') + "folds = 5")
+    assert splits.groupby(["fold", "patient"])["split"].nunique().max() == 1
+    corpus = read_corpus(tmp_path / "study.toml")
+    assert corpus.reports["group"].value_counts().iloc[:2].tolist() == [8, 4]
+    assert [fold["test"] for fold in check_corpus(corpus).tasks["colour"].folds] == [80] * 5
+
+
+def test_a_patient_is_one_however_typed_and_an_unknown_one_is_nobody(tmp_path):
+    owners = ["007", "7", "7.0", "ab1", " AB1", "NULL", "NULL", "", ""]
+    study_file = write_study(tmp_path, table(owners, texts(9)), with_data_key('group = "patient"'))
+    assert read_corpus(study_file).reports["group"].map(int).tolist() == [0, 0, 0, 3, 3, 5, 6, 7, 8]

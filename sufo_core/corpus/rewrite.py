@@ -12,6 +12,7 @@ from sufo_core.config.data import Data
 from sufo_core.config.study_file import locate
 from sufo_core.corpus.cells import Layout, column_key
 from sufo_core.corpus.header import find_header
+from sufo_core.corpus.labels import label_key
 from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.rows import in_file, table_files
@@ -30,7 +31,8 @@ def write_copy(
     """Writes CSV, and returns the settings that read it, from beside it, to the same reports.
 
     `cells` has new values by report id and column, and `added` new columns by report id. A name
-    that is taken gets the prefix sufo_. Titles, rules, footers and empty rows are not copied.
+    that is taken gets the prefix sufo_, unless its column already says the same, as after an
+    earlier copy. Titles, rules, footers and empty rows are not copied.
     """
     data = corpus.settings.data
     names: dict[Column, str] = {}
@@ -45,8 +47,15 @@ def write_copy(
             for row in rows_of[report_id]:
                 row[column] = _field(_guarded(value))
 
-    def add(name: str, values: Mapping[str, str]) -> str:
+    def holds(column: Column, values: Mapping[str, str]) -> bool:
+        both = {(rows_of[key][0].get(column, ""), _field(own)) for key, own in values.items()}
+        agreeing = {label_key(old) == label_key(new) for old, new in both if old and new}
+        return agreeing == {True}
+
+    def add(name: str, values: Mapping[str, str], *, may_exist: bool = False) -> str:
         while (column_key(name), 0) in names:
+            if may_exist and holds((column_key(name), 0), values):
+                return name
             name = f"sufo_{name}"
         names[column_key(name), 0] = _field(_guarded(name))
         fill((column_key(name), 0), values)
@@ -67,7 +76,7 @@ def write_copy(
     if data.files:
         changes["split"] = add("split", dict(corpus.reports["split"]))
     for name in added.columns:
-        add(name, dict(added[name].dropna().astype(str)))
+        add(name, dict(added[name].dropna().astype(str)), may_exist=True)
     order = list(names)
     if not data.id:
         changes["id"] = add("report_id", {report_id: report_id for report_id in rows_of})
