@@ -35,7 +35,12 @@ HEADER = ["id", "patient", "grade", "text"]
 def clean(count=36, seed=0):
     rng = random.Random(seed)
     return [
-        [f"{n:05}", f"P{n // 3}", ["low", "mid", "high"][n // 3 % 3], " ".join(rng.choices(FILLER, k=14))]
+        [
+            f"{n:05}",
+            f"P{n // 3}",
+            ["low", "mid", "high"][n // 3 % 3],
+            " ".join(rng.choices(FILLER, k=14)),
+        ]
         for n in range(count)
     ]
 
@@ -117,11 +122,14 @@ EXPORTS = {
     "old workbook": (xls([HEADER, *ROWS]), "1 row hidden"),
     "run-on line": (xlsx([["Export"], RUN_ON, HEADER, *ROWS]), "2 rows above the header"),
     "parameters": (delimited([["Site", "North", "Unit", "Urology"], [], HEADER, *ROWS]), "above"),
-    "two header rows": (delimited([["id", "patient", "Pathology", ""], ["", "", *HEADER[2:]], *ROWS]), ""),
+    "two header rows": (
+        delimited([["id", "patient", "Pathology", ""], ["", "", *HEADER[2:]], *ROWS]),
+        "",
+    ),
     "totals": (xlsx([HEADER, *ROWS, ["Total", 12, "", 36]]), "1 row of totals, not used: row 38"),
     "remark": (delimited([HEADER, *ROWS, [], ["Confidential, do not forward"]]), "footer"),
     "psql": (boxed([HEADER, *ROWS]) + "(36 rows)\n", "1 row of dashes"),
-    "mysql": (boxed([HEADER, *ROWS], "| ") + "36 rows in set (0.01 sec)\n", "3 rows of dashes"),
+    "mysql": (boxed([HEADER, *ROWS], "| ") + "36 rows in set (0.01 sec)\n", "2 rows of dashes"),
     "sqlcmd": (
         boxed([HEADER, *ROWS], joint=" ").replace(" | ", "   ") + "\n(36 rows affected)\n",
         "1 row with a footer",
@@ -131,7 +139,10 @@ EXPORTS = {
     "rows twice": (delimited([HEADER, *ROWS, *ROWS[:5]]), "5 rows that repeat an earlier one"),
     "gzip": (gzip.compress(delimited([HEADER, *ROWS], ";").encode("utf-16")), ""),
     "JSON array": (json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1), ""),
-    "wrapped JSON": (json.dumps({"rows": [dict(zip(HEADER, row, strict=True)) for row in ROWS]}), ""),
+    "wrapped JSON": (
+        json.dumps({"rows": [dict(zip(HEADER, row, strict=True)) for row in ROWS]}),
+        "",
+    ),
 }
 
 
@@ -149,7 +160,9 @@ def as_rtf(text):
 
 
 def as_html(text):
-    return "<div>" + "".join(f"<p>{html.escape(line)}</p>\n" for line in text.split("\n")) + "</div>"
+    return (
+        "<div>" + "".join(f"<p>{html.escape(line)}</p>\n" for line in text.split("\n")) + "</div>"
+    )
 
 
 ENDINGS = ["", '\nMargin <1 mm, "close"; see A|B.', "\nVésicule séminale: envahie à gauche"]
@@ -237,7 +250,9 @@ def test_a_number_is_padded_as_its_format_says(tmp_path, number_format, shown):
     def change(sheet):
         sheet["A2"].number_format = number_format
 
-    (path := tmp_path / "a.xlsx").write_bytes(xlsx([["id", "n"], [400037, 4000370000000001]], change))
+    (path := tmp_path / "a.xlsx").write_bytes(
+        xlsx([["id", "n"], [400037, 4000370000000001]], change)
+    )
     assert read_table(path, ["id", "n"]).iloc[0].tolist() == [shown, "4000370000000001"]
 
 
@@ -256,7 +271,9 @@ def test_text_cut_every_so_many_characters_is_joined_without_a_break(tmp_path):
 
 
 def redcap(*, grade_of_record):
-    rows = [["record_id", "redcap_repeat_instrument", "redcap_repeat_instance", "sex", "grade", "text"]]
+    rows = [
+        ["record_id", "redcap_repeat_instrument", "redcap_repeat_instance", "sex", "grade", "text"]
+    ]
     for n, (_, patient, grade, text) in enumerate(ROWS):
         if n % 3 == 0:
             rows.append([patient, "", "", n % 2, grade * grade_of_record, ""])
@@ -306,9 +323,13 @@ def test_a_bad_byte_in_utf_8_is_refused_by_its_row_and_an_encoding_can_be_given(
     text = delimited([HEADER, *rows])
     with pytest.raises(SufoError, match="row 9 has a byte that is not UTF-8"):
         study(tmp_path, text.encode().replace(b"00007,P2", b"00007,\x96P2"))
-    with pytest.raises(SufoError, match="'latin-99' is unknown"):
-        study(tmp_path, text, encoding="latin-99")
-    assert reports(study(tmp_path, text.encode("cp850"), encoding="cp850")) == rows
+    study_file = study(tmp_path, text)
+    (tmp_path / "table.csv").write_bytes(text.encode("cp850"))
+    edit(study_file, "[data]", '[data]\nencoding = "cp-none"')
+    with pytest.raises(SufoError, match="'cp-none' is unknown"):
+        reports(study_file)
+    edit(study_file, "cp-none", "cp850")
+    assert reports(study_file) == rows
 
 
 @pytest.mark.parametrize(

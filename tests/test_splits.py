@@ -92,7 +92,9 @@ def table(owners, written):
 @pytest.mark.parametrize(("sources", "copies"), [(20, 9), (12, 40), (6, 120)])
 @pytest.mark.parametrize("space", [" ", ""])
 def test_copies_share_a_split_at_any_count_and_in_any_script(tmp_path, sources, copies, space):
-    written = [f"{text}{space}copy{n}" for n in range(copies) for text in texts(sources, 150, space)]
+    written = [
+        f"{text}{space}copy{n}" for n in range(copies) for text in texts(sources, 150, space)
+    ]
     rows = table([n % sources for n in range(len(written))], written)
     splits = split(tmp_path, rows)
     assert splits.groupby("patient")["split"].nunique().max() == 1
