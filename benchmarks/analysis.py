@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks.timing import report, seconds
-from sufo_core.stats.decoding import deal_folds
+from sufo_core.stats.decoding import assign_folds
 from sufo_core.stats.dynamics import project_layers
 from sufo_core.stats.pair_rsa import Fit, Reweighting, dissimilarities
 from sufo_core.stats.probing import PENALTIES, fit_probe, probe_layers
@@ -53,7 +53,7 @@ def rsa(reports: int, width: int) -> None:
 def reweighted(pairs: int, layers: int) -> None:
     """Ten folds and the fit to all pairs, from the same matrices."""
     rng = np.random.default_rng(0)
-    scores, folds = rng.integers(11, size=pairs) / 2, deal_folds(pairs)
+    scores, folds = rng.integers(11, size=pairs) / 2, assign_folds(pairs)
     pooled = rng.normal(size=(layers, len(POOLS), pairs, 64))
     pooled[..., :4] += np.linspace(0, 1, layers)[:, None, None, None] * scores[:, None]
     vectors = (own for layer in pooled for own in representations(layer).values())
