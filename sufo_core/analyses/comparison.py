@@ -39,6 +39,7 @@ BEST, BEHIND = "best", "behind"
 MARKS = {BEST: " ★", NOISE: " ≈", BEHIND: ""}
 # Below this, a 95% interval is wider than the usual gap between two good encoders.
 FEW_TEST_REPORTS = 300
+FEW_GROUPS = 15
 
 
 @per_study
@@ -82,7 +83,7 @@ def differences(study: Study) -> pd.DataFrame:
     for contest in contests(study):
         for pair in combinations(contest, 2):
             one, other = sorted(pair, key=lambda one: -one.macro_f1.mean())
-            found = _difference(study, one, other, _comparisons(contest))
+            found = _difference(study, one, other, _pairs(contest))
             rows.append(one.names | {"other": other.model} | asdict(found))
     columns = [*NAMES, "other", *(field.name for field in fields(Difference))]
     return pd.DataFrame(rows, columns=columns)
@@ -95,18 +96,19 @@ def _standings(study: Study, contest: list[Tested], tasks: int = 1) -> dict[str,
     def standing(one: Tested) -> str:
         if one.macro_f1.mean() == best.macro_f1.mean():
             return BEST
-        found = _difference(study, best, one, tasks * _comparisons(contest))
+        found = _difference(study, best, one, tasks * _pairs(contest))
         return BEHIND if found.outcome == BETTER else NOISE
 
     return {one.model: standing(one) for one in contest}
 
 
-def _comparisons(contest: list[Tested]) -> int:
-    """The number of pairs. The majority label is a floor, and is nobody's candidate."""
+def _pairs(contest: list[Tested]) -> int:
     return max(math.comb(sum(one.model != MAJORITY for one in contest), 2), 1)
 
 
 def _difference(study: Study, one: Tested, other: Tested, comparisons: int) -> Difference:
+    if other.model == MAJORITY:  # It is a floor and no candidate, so it is judged on its own.
+        comparisons = 1
     differing = differing_groups(one.predictions, other.predictions, one.report_groups)
     return judge(_estimate(study, one) - _estimate(study, other), differing, comparisons)
 
@@ -185,6 +187,14 @@ def cautions(study: Study) -> list[str]:
         found.append(
             f"A test split of {fewest} reports cannot rank models that are close. Cross-validation "
             f"tests every report: {how} folds = 5 under [training] in the study file."
+        )
+    sizes = (
+        (one.report_groups.max() + 1, len(one.truth)) for one, *_ in contests(study.headline())
+    )
+    if few := [groups for groups, reports in sizes if groups < min(FEW_GROUPS, reports)]:
+        found.append(
+            f"The test reports form only {min(few)} group(s) of a patient's reports or copies, so "
+            "the intervals are wide, or are missing where there is one group."
         )
     models = table[table["model"].isin(study.models)]
     if once := models.loc[models["seeds"] == 1, "model"].unique().tolist():

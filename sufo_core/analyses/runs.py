@@ -20,11 +20,10 @@ def scores(study: Study) -> pd.DataFrame:
 
     def rows(run: Run) -> list[tuple[object, ...]]:
         names = study.label_names(run.id.task)
-        found = {split: run.kind.metrics(run.in_split(split), names) for split in SPLITS}
-        return [
-            (split, *(own.get(name, np.nan) for name in columns[1:]))
-            for split, own in found.items()
-        ]
+        found = {
+            split: run.kind.metrics(own, names) for split, own in run.predictions.groupby("split")
+        }
+        return [(one, *(found[one].get(name, np.nan) for name in columns[1:])) for one in SPLITS]
 
     return stack_rows(study.runs(), columns, rows)
 

@@ -1,7 +1,8 @@
 """Similarity: how well each model and their ensemble give the gold scores."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import product
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -82,14 +83,19 @@ def scores_chart(study: Study) -> Chart:
 @per_study
 def score_sheet(part: Study) -> Sheet:
     table = similarity(part)
-    interval = "{{{0}:.3f}} ({{{0}_low:.3f}} to {{{0}_high:.3f}})"
+    collapsed = ", ".join(table.loc[table["collapsed_seeds"] > 0, "model"])
+
+    def cell(row: dict[Hashable, Any], measure: str) -> str:
+        low, high = row[f"{measure}_low"], row[f"{measure}_high"]
+        return f"{row[measure]:.3f}" + ("" if pd.isna(low) else f" ({low:.3f} to {high:.3f})")
+
     return Sheet(
         "Scores",
-        "Correlation with the gold score, as a mean over seeds, with its 95% interval.",
+        "Correlation with the gold score, as a mean over seeds, with its 95% interval."
+        + (f" A run of {collapsed} gives every pair one score." if collapsed else ""),
         ["Model", "Test pairs", "Pearson", "Spearman"],
         [
-            [row["model"], str(row["test_pairs"])]
-            + [interval.format(measure).format_map(row) for measure in ("pearson", "spearman")]
+            [row["model"], str(row["test_pairs"]), cell(row, "pearson"), cell(row, "spearman")]
             for row in table.to_dict("records")
         ],
         table,

@@ -83,24 +83,25 @@ def _contest(part: Study, task: str, variant: str) -> list[Tested]:
 def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
     """By model and seed, the test reports of one task and variant, in the order of their ids.
 
-    Each table has the recorded value, `predicted`, and whether its fold `learned`. A seed counts
+    Each table has the recorded value, `predicted`, and whether all its folds `learned`. A seed counts
     once it has answered every fold. A collapsed run counts, since leaving it out would flatter
     its model. This is where any source of answers joins the comparisons.
     """
-    answers: dict[str, dict[int, list[pd.DataFrame]]] = defaultdict(lambda: defaultdict(list))
+    by_fold: dict[str, dict[int, list[pd.DataFrame]]] = defaultdict(lambda: defaultdict(list))
     for run in part.runs():
-        test = run.in_split("test").assign(learned=run.has_learned)
-        answers[run.id.model][run.id.seed].append(test)
+        by_fold[run.id.model][run.id.seed].append(run.predictions)
     for baseline in part.baselines:
         if (stored := part.comparison(baseline.key)) is not None:
             for name in stored.columns.intersection(list(BASELINES)):
-                answers[name][0].append(stored.assign(predicted=stored[name], learned=True))
-    folds, found = part.settings.training.folds or 1, {}
+                by_fold[name][0].append(stored.assign(predicted=stored[name]))
+    collapsed = {(run.id.model, run.id.seed) for run in part.runs() if not run.has_learned}
+    found: dict[str, dict[int, pd.DataFrame]] = {}
     for model in (*part.models, *BASELINES):
-        whole = {seed: own for seed, own in answers[model].items() if len(own) == folds}
-        if whole:
-            found[model] = {
-                seed: pd.concat(own).sort_values("report_id") for seed, own in whole.items()
-            }
+        for seed, folds in by_fold[model].items():
+            if len(folds) == (part.settings.training.folds or 1):
+                pooled = pd.concat(folds)
+                test = pooled[pooled["split"] == "test"].sort_values("report_id")
+                learned = (model, seed) not in collapsed
+                found.setdefault(model, {})[seed] = test.assign(learned=learned)
     # Baselines alone compare with nothing.
     return found if found.keys() - set(BASELINES) else {}
