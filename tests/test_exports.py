@@ -134,6 +134,7 @@ EXPORTS = {
         boxed([HEADER, *ROWS], joint=" ").replace(" | ", "   ") + "\n(36 rows affected)\n",
         "1 row with a footer",
     ),
+    "decimal commas": (delimited([[*HEADER, "g"], *([*row, "1,5"] for row in ROWS)], ";"), ""),
     "short rows": (delimited([[*HEADER, "note"], [*ROWS[0], ""], *ROWS[1:]]), "35 rows with cells"),
     "only short rows": (delimited([[*HEADER, "note"], *ROWS]), "36 rows with cells missing"),
     "rows twice": (delimited([HEADER, *ROWS, *ROWS[:5]]), "5 rows that repeat an earlier one"),
@@ -228,9 +229,17 @@ def test_a_stray_quotation_mark_swallows_no_row(tmp_path, separator, closing):
     assert reports(study(tmp_path, "\n".join(lines))) == rows
 
 
-def test_a_table_drawn_inside_a_quoted_report_stays_in_it(tmp_path):
+@pytest.mark.parametrize(
+    "more",
+    [
+        "\nApex | left | 3+4 | 2 mm\nBase | left | 3+3 | 1 mm",
+        "\n \n" * 9 + "after empty lines",
+        "\n1 | left | 3+4 | 2 mm" * 9 + "\nSigned.",
+    ],
+)
+def test_lines_inside_a_quoted_report_stay_in_it(tmp_path, more):
     rows = clean()
-    rows[4][3] += "\nApex | left | 3+4 | 2 mm\nBase | left | 3+3 | 1 mm"
+    rows[4][3] += more
     assert reports(study(tmp_path, delimited([HEADER, *rows], "|"))) == rows
 
 

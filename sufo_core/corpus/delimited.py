@@ -111,13 +111,17 @@ def _are_whole_rows(lines: list[str], separator: str, width: int, *, is_valid: b
 
     Where they are also valid as one row, it takes ids, or many lines, to say otherwise.
     """
-    if separator not in lines[0] or width not in (0, lines[0].count(separator) + 1):
+    marks = lines[0].count(separator)
+    if not marks or width not in (0, marks + 1):
         return False
-    first, *rest = (_split(line, separator) for line in lines[:LINES_COMPARED] if line.strip())
-    if rest and len(rest[-1]) == 1 and not is_valid:
-        rest.pop()  # a footer
-    if any(len(cells) != len(first) for cells in rest):
+    if is_valid and lines[-1].count(separator) != marks:
         return False
+    whole = [line for line in lines if line.strip()]
+    while not is_valid and separator not in whole[-1] and '"' not in whole[-1]:
+        whole.pop()  # A quotation that is never closed runs on into the footer.
+    if any(line.count(separator) != marks for line in whole):
+        return False
+    first, *rest = (_split(line, separator) for line in whole[:LINES_COMPARED])
     for column in zip(first, *rest, strict=True):
         sorts = [shape(cell) for cell in column]
         if sorts[0] not in ("", "words") and '"' not in sorts[0]:

@@ -177,7 +177,8 @@ def _steadiest(path: Path, openings: dict[Reading, Opening]) -> tuple[Reading, i
     )
     if not widths:
         raise SufoError(f"{path.name} has no two columns. A study needs a text and a label.")
-    return max(widths, key=lambda found: (widths[found], found[1]))
+    # By share, since the wrong separator cuts reports into more rows; a few rows prove little.
+    return max(widths, key=lambda one: (widths[one] / (len(openings[one[0]]) + 2), one[1]))
 
 
 def _require_one_sheet(path: Path, fitting: list[Reading]) -> None:

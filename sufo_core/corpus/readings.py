@@ -125,7 +125,7 @@ def _json_records(name: str, text: bytes) -> Iterator[tuple[int, Any]]:
         return
     whole = parsed(text.decode("utf-8-sig")) if second else first
     if whole is None and opening.lstrip().startswith("["):
-        raise SufoError(f"{name} is not a whole JSON array. It may be cut off.")
+        raise SufoError(f"{name} is not a valid JSON array: it is cut off, or has a stray comma.")
     if isinstance(whole, dict) and "resourceType" not in whole:
         arrays = [own for own in whole.values() if own and isinstance(own, list)]
         tables = [own for own in arrays if isinstance(own[0], dict)]
