@@ -243,6 +243,12 @@ def test_lines_inside_a_quoted_report_stay_in_it(tmp_path, more):
     assert reports(study(tmp_path, delimited([HEADER, *rows], "|"))) == rows
 
 
+def test_a_quoted_report_with_a_comma_in_each_line_stays_whole(tmp_path):
+    rows = [["the apex, cut thin\n" * 4 + "and signed", "low"], ["no more", "mid"]]
+    (path := tmp_path / "a.csv").write_text(delimited([["text", "grade"], *rows]))
+    assert read_table(path, ["text", "grade"]).to_numpy().tolist() == rows
+
+
 def test_names_that_repeat_under_a_wide_heading_take_it_and_a_header_row_can_be_chosen(tmp_path):
     rows = [["", "Left", "", "Right", ""], ["id", "grade", "text", "grade", "note"]]
     (path := tmp_path / "a.csv").write_text(delimited(rows + [[*row, "x"] for row in ROWS]))

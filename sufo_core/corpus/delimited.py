@@ -121,15 +121,14 @@ def _are_whole_rows(lines: list[str], separator: str, width: int, *, is_valid: b
         whole.pop()  # A quotation that is never closed runs on into the footer.
     if any(line.count(separator) != marks for line in whole):
         return False
-    first, *rest = (_split(line, separator) for line in whole[:LINES_COMPARED])
-    for column in zip(first, *rest, strict=True):
-        sorts = [shape(cell) for cell in column]
-        if sorts[0] not in ("", "words") and '"' not in sorts[0]:
-            if "9" in sorts[0]:
-                return all("9" in sort for sort in sorts)
-            if "words" in sorts:
-                return False
-    return not is_valid or separator == "\t" or len(rest) >= 3
+    rows = [_split(line, separator) for line in whole[:LINES_COMPARED]]
+    columns = ([shape(cell) for cell in column] for column in zip(*rows, strict=True))
+    # Ids or labels: a word or a number in every row.
+    plain = [sorts for sorts in columns if not any(s in ("", "words") or '"' in s for s in sorts)]
+    if not is_valid or any(all("9" in sort for sort in sorts) for sorts in plain):
+        return True
+    is_like = all(("9" in shape(cells[0])) == ("9" in shape(rows[0][0])) for cells in rows)
+    return is_like and (separator == "\t" or (bool(plain) and len(rows) > 3))
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The most that a study may hold. docs/researcher/study-file.md states these."""
+"""The most that a study may hold. docs/researcher/tables.md states these."""
 
 from sufo_core.errors import SufoError
 
