@@ -11,7 +11,14 @@ from sufo_core import SufoError, arrays
 from sufo_core.stats import raters, surface
 from sufo_core.stats.bootstrap import Bootstrap, design_effect
 from sufo_core.stats.correlation import pearson_estimate
-from sufo_core.stats.scores import NOISE, confusion, judge, macro_f1, macro_f1_estimate
+from sufo_core.stats.scores import (
+    NOISE,
+    confusion,
+    differing_groups,
+    judge,
+    macro_f1,
+    macro_f1_estimate,
+)
 
 STUDIES = 200
 
@@ -56,6 +63,32 @@ def test_more_groups_than_blocks_give_the_textbook_interval(rng):
     means = bootstrap.totals(values) / bootstrap.totals(np.ones(6000))
     low, high = bootstrap.estimate(means[:, None]).interval()
     assert high - low == pytest.approx(2 * 1.96 * stats.sem(values), rel=0.08)
+
+
+def test_with_few_groups_the_interval_is_students(rng):
+    values, bootstrap = stats.norm.ppf(np.arange(0.5, 8) / 8) / 50, Bootstrap(np.arange(8))
+    low, high = bootstrap.estimate(bootstrap.totals(values)[:, None] / 8).interval()
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert high - low == pytest.approx(expected.high - expected.low, rel=0.04)
+
+
+def test_an_interval_of_macro_f1_stays_between_0_and_1():
+    truth = np.arange(20) % 2
+    found = arrays.summary(truth, [truth, 1 - truth])
+    assert (found["ci_low"], found["ci_high"]) == (0, 1)
+
+
+def test_a_difference_rests_on_the_groups_where_any_seeds_differ():
+    first, second = np.array([[0, 0, 1, 0], [0, 0, 0, 0]]), np.array([[1, 1, 0, 0]])
+    assert differing_groups(first, second, np.array([7, 7, 8, 9])) == 2
+
+
+def test_more_comparisons_widen_the_interval():
+    truth = np.arange(200) % 2
+    worse = np.where(np.arange(200) < 30, 1 - truth, truth)
+    one, ten = (arrays.difference(truth, truth, worse, comparisons=count) for count in (1, 10))
+    ratio = (ten["ci_high"] - ten["ci_low"]) / (one["ci_high"] - one["ci_low"])
+    assert ratio == pytest.approx(stats.t.ppf(0.9975, 199) / stats.t.ppf(0.975, 199))
 
 
 def test_where_only_seeds_vary_the_interval_is_welchs():
@@ -140,6 +173,9 @@ def test_repeating_pairs_does_not_make_a_surface_feature_significant(rng):
     once = surface.loss_table(loss, np.zeros(40), features, np.arange(40))
     often = surface.loss_table(loss[rows], np.zeros(320), features.iloc[rows], rows)
     assert often["p_corrected"].tolist() == pytest.approx(once["p_corrected"].tolist())
+    assert once["p_corrected"].max() == 1
+    few = surface.loss_table(loss, np.zeros(40), features, np.arange(40) % 9)
+    assert set(few["note"]) == {"too few pairs"}
 
 
 def test_a_groups_like_answers_count_once():

@@ -32,6 +32,15 @@ def test_a_label_that_is_not_learned_has_no_rectangle():
     points, labels = clusters()
     predicted = np.where(np.arange(98) >= 94, "a", labels)
     assert [box.label for box in label_rectangles(points, labels, predicted)] == ["a", "b"]
+    predicted[94] = "c"
+    assert len(label_rectangles(points, labels, predicted)) == 3
+
+
+def test_a_rectangle_reaches_as_far_as_its_fence_and_no_further():
+    values = np.array([-12.1, -11.9, 0, 0, 2, 4, 4, 15.9, 16.1])  # The quartiles are 0 and 4.
+    labels = np.full(9, "a")
+    (box,) = label_rectangles(np.column_stack([values, values]), labels, labels, fence=3)
+    assert box.pc1 == pytest.approx((-11.9, 15.9), abs=0.01)
 
 
 def test_identical_reports_are_not_parted_by_rounding():

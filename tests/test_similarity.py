@@ -123,6 +123,22 @@ def test_empty_and_duplicate_matrices_get_no_weight_and_the_rest_get_a_direct_fi
     assert fit.spearman == pytest.approx(without.spearman, abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_feature_that_only_one_pair_has_gets_no_weight_in_the_fold_that_holds_it_out(seed):
+    rng = np.random.default_rng(seed)
+    scores, folds = rng.random(40), decoding.assign_folds(40)
+    noisy = [pdist(scores[:, None] + rng.normal(size=(40, 2))) for _ in range(6)]
+    matrices = np.stack([*noisy[:3], pdist(np.eye(40)[:, [seed]] / 3), *noisy[3:]])
+    gold, predicted, truth = pdist(scores[:, None]), [], []
+    for fold in range(10):
+        held = folds == fold
+        test, train = (squareform(np.outer(own, own), checks=False) for own in (held, ~held))
+        predicted += list(nnls(matrices[:, train].T, gold[train])[0] @ matrices[:, test])
+        truth += list(gold[test])
+    fit = Reweighting(matrices, gold[None], folds).fit(np.arange(7))
+    assert fit.spearman[0] == pytest.approx(stats.spearmanr(predicted, truth)[0], abs=1e-6)
+
+
 def test_surface_features_follow_their_definitions():
     pairs = [("the dose the dose", "pain"), ("The dose rose", "new pain")]
     found = surface.surface_features(pairs, np.array([True, False])).iloc[1]
