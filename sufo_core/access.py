@@ -1,17 +1,21 @@
 """Who may use a shared dashboard, by the sign-in file of docs/administrator/server.md."""
 
+import json
 import time
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from pathlib import Path
+from threading import Lock
 from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from sufo_core.errors import SufoError
+from sufo_core.files import write_atomically
 
 
 class NotAllowedError(SufoError):
@@ -53,13 +57,16 @@ class SignIn(BaseModel):
         parts = urlsplit(self.auth.redirect_uri)
         return f"{parts.scheme}://{parts.netloc}"
 
+    def name(self, claims: Mapping[str, Any]) -> str:
+        return _plain(str(claims.get(self.people.claim) or ""))
+
     def person(self, claims: Mapping[str, Any]) -> Person | None:
         """From the provider's claims. None for a visitor who has yet to sign in, or to again."""
-        age = time.time() - float(claims.get("iat") or 0)
+        age = time.time() - _issued_at(claims)
         if claims.get("is_logged_in") is not True or age > 3600 * self.people.hours:
             return None
         claim = self.people.claim
-        name = _plain(str(claims.get(claim) or ""))
+        name = self.name(claims)
         if not name:
             raise NotAllowedError(f"The sign-in service did not give your {claim}.")
         if claim == "email" and str(claims.get("email_verified")).lower() == "false":
@@ -68,6 +75,28 @@ class SignIn(BaseModel):
         if not (is_lead or name in map(_plain, self.people.reviewers)):
             raise NotAllowedError(f"{name} is not on this study's list. Ask its lead.")
         return Person(name, is_lead)
+
+
+class SignOuts:
+    """A sign-in is a cookie, which stays valid when the browser forgets it. This ends it."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / ".signed-out.json"
+        self._lock = Lock()
+        # By name, when the latest sign-in that has ended was made, by the provider's clock.
+        self._ended: dict[str, float] = {}
+        with suppress(FileNotFoundError):
+            self._ended = json.loads(self._path.read_bytes())
+
+    def add(self, name: str, claims: Mapping[str, Any]) -> None:
+        """End this sign-in, and the person's earlier ones."""
+        with self._lock:
+            self._ended[name] = max(self._ended.get(name, 0), _issued_at(claims))
+            with suppress(OSError):  # It then holds until the server stops.
+                write_atomically(self._path, json.dumps(self._ended).encode())
+
+    def has_ended(self, name: str, claims: Mapping[str, Any]) -> bool:
+        return _issued_at(claims) <= self._ended.get(name, -1)
 
 
 def is_loopback(host: str | None) -> bool:
@@ -91,13 +120,24 @@ def read_sign_in(sections: Mapping[str, Any]) -> SignIn:
     return sign_in
 
 
-def read_sign_in_file(path: Path) -> SignIn:
-    if path.suffix != ".toml" or not path.is_file():
-        raise SufoError(f"There is no sign-in file at {path}, or its name does not end in .toml.")
-    try:
-        return read_sign_in(tomllib.loads(path.read_text("utf-8")))
-    except ValueError as error:
-        raise SufoError(f"{path} is not TOML in UTF-8 without a byte-order mark: {error}") from None
+def read_sign_in_files(*paths: Path) -> SignIn:
+    """As they stand now. A later file's sections replace an earlier one's, as in Streamlit."""
+    sections: dict[str, Any] = {}
+    for path in paths:
+        try:
+            sections |= tomllib.loads(path.read_text("utf-8"))
+        except OSError:
+            raise SufoError("The sign-in file is missing, or cannot be read.") from None
+        except ValueError as error:
+            place = f": {error}" if isinstance(error, tomllib.TOMLDecodeError) else ""
+            raise SufoError(
+                f"The sign-in file is not valid TOML in UTF-8 without a byte-order mark{place}."
+            ) from None
+    return read_sign_in(sections)
+
+
+def _issued_at(claims: Mapping[str, Any]) -> float:
+    return float(claims.get("iat") or 0)
 
 
 def _plain(name: str) -> str:

@@ -8,7 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from sufo_core.catalogue import TABLES, tables_of
+from sufo_core.analyses.dynamics import trace
+from sufo_core.analyses.registry import TABLES, notes_on, tables_of
 from sufo_core.config.study_file import changed_analysis
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.drafting.checks import Check, check_corpus
@@ -17,7 +18,6 @@ from sufo_core.review.export import Contents, export_table
 from sufo_core.review.formats import write_export
 from sufo_core.review.restore import restore_verdicts
 from sufo_core.study.reader import Study
-from sufo_core.study.tables import trace
 
 Location = str | PathLike[str]
 
@@ -31,7 +31,10 @@ def init(
     scores: Sequence[str] = (),
     id: str | None = None,
     group: str | None = None,
+    line: str | None = None,
     sheet: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
     models: Sequence[str] = (),
     minutes: float = 30,
 ) -> Path:
@@ -39,9 +42,18 @@ def init(
     from sufo_core.drafting.draft import Columns, write_draft
 
     path = Path(table)
-    given = Columns(_several(text), _several(labels), _several(scores), id, group)
+    given = Columns(_several(text), _several(labels), _several(scores), id, group, line=line)
     study_file = path.with_suffix(".toml") if out is None else Path(out)
-    write_draft(study_file, path, given, sheet=sheet, models=_several(models), minutes=minutes)
+    write_draft(
+        study_file,
+        path,
+        given,
+        sheet=sheet,
+        encoding=encoding,
+        header_row=header_row,
+        models=_several(models),
+        minutes=minutes,
+    )
     return study_file
 
 
@@ -99,11 +111,12 @@ def show(
     if table not in TABLES:
         hint = did_you_mean(table, TABLES) or f" The tables are: {', '.join(TABLES)}."
         raise SufoError(f"No table named {table!r}.{hint}")
-    if report is None:
-        return TABLES[table](study)
-    if table != "trace":
+    if report is not None and table != "trace":
         raise SufoError("Only the table trace takes a report.")
-    return trace(study, report)
+    found = TABLES[table](study) if report is None else trace(study, report)
+    for note in notes_on(study, table):
+        print(note, file=sys.stderr)
+    return found
 
 
 def report(folder: Location, out: Location, *, ids: bool = False) -> Path:
@@ -166,13 +179,13 @@ def export(
 
 
 def correct(study_file: Location, folder: Location, out: Location) -> Path:
-    """Start the new folder `out` on the table as the review of `folder` has corrected it.
+    """Write the table, as the review of `folder` has corrected it, to the new folder `out`.
 
-    Returns its study file, to be run with `out`/study as its folder.
+    Returns its study file, to be run with `folder`, or with `out`/study, which is a link to it.
     """
     from sufo_core.review.correction import write_corrected_study
 
-    corpus = read_corpus(Path(study_file), every_column=True)
+    corpus = read_corpus(Path(study_file))
     return write_corrected_study(corpus, Study(Path(folder)), Path(out))
 
 

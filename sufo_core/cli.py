@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import sufo_core
-from sufo_core.errors import SufoError
+from sufo_core.errors import LossError, SufoError
 from sufo_core.failures import cause
 
 FAULT = 1
@@ -33,7 +33,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SufoError, OSError) as error:
-        print(f"sufo: {error}", file=sys.stderr)
+        advice = " To go on all the same, add --force." * isinstance(error, LossError)
+        print(f"sufo: {error}{advice}", file=sys.stderr)
         return USER_MISTAKE
     except KeyboardInterrupt:
         print("\nsufo: stopped. The same command goes on from what is finished.", file=sys.stderr)
@@ -86,7 +87,10 @@ def _parser() -> ArgumentParser:
         )
     init.add_argument("--id", metavar="NAME", help="the column of report ids")
     init.add_argument("--group", metavar="NAME", help="the column that names the patient")
-    init.add_argument("--sheet", metavar="NAME", help="default: a workbook's longest")
+    init.add_argument("--sheet", metavar="NAME", help="default: a workbook's fullest visible one")
+    init.add_argument("--line", metavar="NAME", help="the column that numbers a report's rows")
+    init.add_argument("--encoding", metavar="NAME", help="default: detected")
+    init.add_argument("--header-row", type=int, metavar="N", help="default: detected")
     init.add_argument("--minutes", type=float, default=30, help="the time budget; default: 30")
 
     check = command("check", _check, "read and check a study's data, without training")
@@ -125,7 +129,7 @@ def _parser() -> ArgumentParser:
     export.add_argument("--text", action="store_true", help="include the reports' text")
     export.add_argument("--notes", action="store_true", help="include the reviewers' notes")
 
-    correct = command("correct", _correct, "start a new study on the labels that review corrected")
+    correct = command("correct", _correct, "write the table with the labels that review corrected")
     correct.add_argument("study_file", metavar="STUDY.toml")
     correct.add_argument("folder", metavar="DIR", help="its study folder, with the verdicts")
     correct.add_argument("--out", required=True, metavar="NEW", help="a new folder")
@@ -152,9 +156,10 @@ def _app(arguments: Namespace) -> None:
 
 
 def _init(arguments: Namespace) -> None:
-    columns = _options(arguments, "text", "labels", "scores", "id", "group", "sheet")
+    columns = _options(arguments, "text", "labels", "scores", "id", "group", "line")
+    layout = _options(arguments, "sheet", "encoding", "header_row")
     training = _options(arguments, "models", "minutes")
-    study_file = sufo_core.init(arguments.table, arguments.out, **columns, **training)
+    study_file = sufo_core.init(arguments.table, arguments.out, **columns, **layout, **training)
     print(
         f"Wrote {study_file}:\n\n{study_file.read_text('utf-8')}\n{sufo_core.check(study_file)}\n"
     )
@@ -167,8 +172,6 @@ def _check(arguments: Namespace) -> None:
 
 
 def _run(arguments: Namespace) -> None:
-    from sufo_core.study.format import UP_TO_DATE
-
     options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code", "force")
     folder = sufo_core.run(arguments.study_file, arguments.out, **options)
     summary = sufo_core.show(folder, "summary")
@@ -186,7 +189,7 @@ def _run(arguments: Namespace) -> None:
             f"\n{failed} of {len(statuses)} runs diverged or give one answer only, so their "
             "outliers are not queued. Try another learning_rate, or more epochs."
         )
-    print(f"\n{UP_TO_DATE}. Open it with: {_command('app', folder)}")
+    print(f"\nThe study is up to date. Open it with: {_command('app', folder)}")
 
 
 def _show(arguments: Namespace) -> None:
@@ -214,6 +217,7 @@ def _export(arguments: Namespace) -> None:
 def _correct(arguments: Namespace) -> None:
     study_file = sufo_core.correct(arguments.study_file, arguments.folder, arguments.out)
     print(f"Wrote the corrected table and its study file to {arguments.out}.")
+    print(f"The study and its verdicts stay in {arguments.folder}, so keep that folder.")
     _say_how_to_train(study_file, study_file.with_name("study"))
 
 

@@ -1,4 +1,4 @@
-"""The one error that users are meant to read."""
+"""The errors that users are meant to read."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -6,6 +6,10 @@ from difflib import get_close_matches
 
 class SufoError(Exception):
     """A problem that the user can mend. The message never quotes a report."""
+
+
+class LossError(SufoError):
+    """Going on would lose finished work, so it takes the user's word."""
 
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:

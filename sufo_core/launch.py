@@ -9,7 +9,7 @@ from pathlib import Path
 
 from platformdirs import user_data_path
 
-from sufo_core.access import is_loopback, read_sign_in_file
+from sufo_core.access import is_loopback, read_sign_in_files
 from sufo_core.errors import SufoError
 from sufo_core.files import new_folder
 from sufo_core.hashing import digest
@@ -69,8 +69,10 @@ def serve(
     if lead:
         os.environ[LEAD_VARIABLE] = "1"
     if sign_in is not None:
-        read_sign_in_file(sign_in)
-        command.append(f"--secrets.files={sign_in.resolve()}")
+        if sign_in.suffix != ".toml":
+            raise SufoError(f"The name of the sign-in file, {sign_in}, must end in .toml.")
+        read_sign_in_files(sign_in)
+        command.append(f"--secrets.files={sign_in.absolute()}")  # It may be a link that is turned.
         open_browser = False
     elif address is not None and not is_loopback(address):
         raise SufoError(f"SUFO shows patients' text, so serving on {address} needs --sign-in.")

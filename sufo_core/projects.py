@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import psutil
@@ -21,16 +22,23 @@ from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.drafting.draft import REMARK
 from sufo_core.errors import SufoError
 from sufo_core.files import make_private, new_folder, write_atomically
-from sufo_core.review.correction import RESULTS, STUDY_FILE, write_corrected_study
-from sufo_core.study.format import MANIFEST, PROGRESS, UP_TO_DATE
+from sufo_core.review.correction import RESULTS, STUDY_FILE, write_corrected_table
+from sufo_core.study.format import MANIFEST, PROGRESS, Record
 from sufo_core.study.progress import RunProgress
 from sufo_core.study.reader import Study
 
-LOG, PROCESS, UPLOADS = "run.log", ".process.json", ".uploads"
+LOG, PROCESS, ENDING, UPLOADS = "run.log", ".process.json", ".ending.json", ".uploads"
 HUB_NAME = re.compile(r"[A-Za-z0-9][\w.-]*(/[A-Za-z0-9][\w.-]*)?")
 UPLOAD_SECONDS = 24 * 3600
 STOP_SECONDS = 5
 RUNNING, FINISHED, STOPPED = "running", "finished", "stopped"
+
+
+class Ending(Record):
+    """How a run ended, unless it was killed."""
+
+    problem: str = ""
+    can_force: bool = False  # whether only the user's word is lacking
 
 
 @dataclass(frozen=True)
@@ -47,32 +55,41 @@ class Project:
     def can_open(self) -> bool:
         return (self.results / MANIFEST).is_file()
 
+    def is_at(self, study_folder: Path) -> bool:
+        return self.results.resolve() == study_folder.resolve()
+
     @property
     def state(self) -> str:
         if self._process():
             return RUNNING
-        if (self.folder / LOG).exists():
-            return FINISHED if self._last_line().startswith(UP_TO_DATE) else STOPPED
+        if ending := self.ending():
+            return STOPPED if ending.problem else FINISHED
+        if (self.folder / ENDING).exists():
+            return STOPPED
+        # It was run from the command line, if at all.
         study = Study(self.results) if self.can_open else None
         return FINISHED if study and len(study.ended) == len(study.manifest.runs) else STOPPED
 
-    @property
-    def problem(self) -> str:
-        """Why its last run ended, if it said."""
-        last = self._last_line()
-        return last.removeprefix("sufo: ") if last.startswith("sufo: ") else ""
+    def ending(self) -> Ending | None:
+        with suppress(OSError, ValueError):
+            return Ending.model_validate_json((self.folder / ENDING).read_bytes())
+        return None
+
+    def end(self, ending: Ending) -> None:
+        write_atomically(self.folder / ENDING, ending.model_dump_json().encode())
 
     def progress(self) -> RunProgress:
         with suppress(OSError, ValueError):
             return RunProgress.model_validate_json((self.results / PROGRESS).read_bytes())
         return RunProgress()
 
-    def start(self) -> None:
+    def start(self, *, force: bool = False) -> None:
         """Or resume. The process outlives the page, and the server too."""
-        command = [sys.executable, "-P", "-m", "sufo_core", "run", STUDY_FILE, "--out", RESULTS]
+        command = [sys.executable, "-P", "-m", "sufo_core.background", *["--force"] * force]
         with FileLock(self.folder / ".start.lock"):
             if self._process():
                 return
+            write_atomically(self.folder / ENDING, b"")
             with (self.folder / LOG).open("wb") as log:
                 process = psutil.Popen(
                     command,
@@ -82,10 +99,24 @@ class Project:
                     stdout=log,
                     stderr=log,
                     start_new_session=True,
-                    creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+                    # Detached, it would have no console, so each child would open a window.
+                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
                 )
             mark = json.dumps([process.pid, process.create_time()])
             write_atomically(self.folder / PROCESS, mark.encode())
+
+    def correct(self) -> None:
+        """Rerun on the labels as the review has corrected them. The earlier table is kept."""
+        study_file = self.folder / STUDY_FILE
+        with FileLock(self.folder / ".start.lock"):
+            if self._process():
+                raise SufoError("This study is still running. Wait for it to end, or cancel it.")
+            tables = (self.folder / f"reports-corrected-{number}.csv" for number in count(1))
+            table = next(table for table in tables if not table.exists())
+            settings = write_corrected_table(read_corpus(study_file), Study(self.results), table)
+            shutil.copyfile(study_file, table.with_name(f"study-before-{table.stem}.toml"))
+            write_atomically(study_file, study_file_text(settings, REMARK).encode())
+        self.start()
 
     def cancel(self) -> None:
         """A run may be killed at any moment: it goes on from its last finished epoch."""
@@ -107,11 +138,6 @@ class Project:
             if is_ours and process.status() != psutil.STATUS_ZOMBIE:
                 return process
         return None
-
-    def _last_line(self) -> str:
-        with suppress(OSError, IndexError):
-            return (self.folder / LOG).read_text("utf-8", "replace").strip().splitlines()[-1]
-        return ""
 
 
 @dataclass(frozen=True)
@@ -163,13 +189,6 @@ class Studies:
             (partial / STUDY_FILE).write_text(text, "utf-8")
         if table.parent.name == UPLOADS:
             table.unlink()
-        return Project(folder)
-
-    def correct(self, project: Project) -> Project:
-        """A new study on the labels as the project's review has corrected them."""
-        corpus = read_corpus(project.folder / STUDY_FILE, every_column=True)
-        with self._unused(f"{project.folder.name}-corrected") as folder:
-            write_corrected_study(corpus, Study(project.results), folder)
         return Project(folder)
 
     @contextmanager

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import sufo_core
 from sufo_core import arrays

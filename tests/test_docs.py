@@ -15,7 +15,7 @@ import pytest
 import sufo_core
 from sufo_core import arrays, cli
 from sufo_core.access import read_sign_in
-from sufo_core.catalogue import TABLES
+from sufo_core.analyses.registry import TABLES
 from sufo_core.config import settings
 from sufo_core.config.section import Section
 from tests.support import edit, make_model

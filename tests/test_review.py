@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import sufo_core
 from sufo_core import SufoError
-from sufo_core.charts import team
+from sufo_core.analyses import review as team
 from sufo_core.review.export import with_unjudged_hidden
 from sufo_core.review.finding import Wanted, find
 from sufo_core.review.session import Adjudication, ConflictError, Review
@@ -256,7 +256,7 @@ def test_a_blind_list_is_shuffled_with_controls_and_tells_nothing(project):
     assert seen.query("task == 'colour'")["report_id"].is_monotonic_increasing
     history = with_unjudged_hidden(study, sufo_core.export(study.folder, history=True), "third")
     assert set(history["listed_as"]) == {""}
-    assert "Flagged reports are harder" in team.controls(study).rows[0][-1]
+    assert "Flagged reports are harder" in team.controls_sheet(study).rows[0][-1]
     assert set(
         sufo_core.export(study.folder).query("task == 'colour' and status == 'control'")[
             "report_id"
@@ -309,7 +309,7 @@ def test_agreement_is_that_of_the_definitions(study):
 def test_agreement_on_one_answer_alone_is_undefined(study):
     for name in "ab":
         Review(study, "colour", name).judge("0007", "clear")
-    assert team.agreement(study).rows[0][3] == "alpha undefined; 100% alike"
+    assert team.agreement_sheet(study).rows[0][3] == "alpha undefined; the same on 100%"
 
 
 STEPS = st.tuples(

@@ -5,8 +5,8 @@ from functools import partial
 import streamlit as st
 
 from pages.export.corrected import show_corrected
+from pages.export.downloads import Extras
 from pages.shared import markup
-from pages.shared.failures import discreet
 from pages.shared.verdict_table import show_verdict_table
 from sufo_core.review.export import Contents, export_table
 from sufo_core.review.formats import FORMATS, Format
@@ -24,6 +24,7 @@ def render(study: Study) -> None:
         "report ids and reviewers' names; text and notes, which may identify a patient, only if "
         "you ask."
     )
+    extras = Extras()
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         rows = st.segmented_control(
             "Rows",
@@ -32,32 +33,21 @@ def render(study: Study) -> None:
             required=True,
             label_visibility="collapsed",
         )
-        text = st.checkbox("Include report text")
-        notes = rows != CORRECTED and st.checkbox("Include notes")
-        columns = []
-        if rows != CORRECTED and (kept := list(study.kept().columns)):
-            columns = st.multiselect(
-                "Your columns",
-                kept,
-                placeholder="Your columns",
-                label_visibility="collapsed",
-                width=320,
-            )
+        text = extras.ask("Include report text", "text")
+        notes = rows != CORRECTED and extras.ask("Include notes", "notes")
+        columns = tuple(
+            name
+            for index, name in enumerate(dict.fromkeys(study.settings.data.keep))
+            if extras.ask(f"Include {markup.literal(name)}", f"column{index}")
+        )
+    contents = Contents(rows == "Whole history", text, notes, columns)
     if rows == CORRECTED:
-        show_corrected(study, text=text)
+        show_corrected(study, contents, extras)
         return
-    contents = Contents(rows == "Whole history", text, notes, tuple(columns))
     with st.container(horizontal=True):
         for suffix, kind in FORMATS.items():
-            st.download_button(
-                f"Download {kind.name}",
-                # Made at the click, so that it holds the verdicts given since this page opened.
-                partial(_file, study, contents, kind),
-                file_name=ROWS[rows] + suffix,
-                mime=kind.media_type,
-                type="primary" if suffix == ".xlsx" else "secondary",
-                on_click="ignore",
-            )
+            make = partial(_file, contents, kind)
+            extras.offer(study, kind.name, ROWS[rows] + suffix, kind.media_type, make)
     table = export_table(study, contents)
     unresolved = 0 if contents.history else (table["review"] == "unresolved").sum()
     markup.caption(
@@ -68,6 +58,5 @@ def render(study: Study) -> None:
     show_verdict_table(study, table[[*first, *table.columns.drop(first)]])
 
 
-def _file(study: Study, contents: Contents, kind: Format) -> bytes:
-    with discreet():
-        return kind.write(study, export_table(study, contents))
+def _file(contents: Contents, kind: Format, study: Study) -> bytes:
+    return kind.write(study, export_table(study, contents))

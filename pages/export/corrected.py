@@ -1,37 +1,33 @@
 """The table with the review's corrections, and a rerun on it."""
 
+from functools import partial
+
 import streamlit as st
 
+from pages.export.downloads import Extras
 from pages.shared import markup
-from pages.shared.failures import discreet
 from pages.shared.navigation import page
-from pages.shared.study import chosen_project, studies
-from sufo_core.review.correction import corrected_table, corrections, held_table
+from pages.shared.study import chosen_project
+from sufo_core.review.correction import corrected_table, corrections, require_every_label
+from sufo_core.review.export import Contents
 from sufo_core.spreadsheet import csv_bytes
 from sufo_core.study.reader import Study
 
 
-def show_corrected(study: Study, *, text: bool) -> None:
-    def file() -> bytes:
-        with discreet():
-            return csv_bytes(corrected_table(study, held_table(study, text=text)))
-
+def show_corrected(study: Study, contents: Contents, extras: Extras) -> None:
     changed = len(corrections(study))
     markup.caption(
-        f"A row for each report, with {changed} label(s) corrected, the original label and the "
-        "split. It has those of your columns that the study holds; `sufo correct` writes them all, "
-        "and a study to rerun."
+        f"A row for each report, with {changed} more label(s) corrected, the original label and "
+        "the split. `sufo correct` writes all the columns of your table, and a study file to rerun."
     )
-    project, folder = chosen_project(), studies()
+    project = chosen_project()
     with st.container(horizontal=True):
-        st.download_button(
-            "Download CSV",
-            file,
-            "corrected-table.csv",
-            "text/csv",
-            type="primary",
-            on_click="ignore",
-        )
-        if project and folder and st.button("Rerun on the corrected labels", disabled=not changed):
-            folder.correct(project).start()
+        if project and st.button("Rerun on the corrected labels", disabled=not changed):
+            project.correct()
             st.switch_page(page("studies"))
+        require_every_label(study)
+        extras.offer(study, "CSV", "corrected-table.csv", "text/csv", partial(_file, contents))
+
+
+def _file(contents: Contents, study: Study) -> bytes:
+    return csv_bytes(corrected_table(study, contents))

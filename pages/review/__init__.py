@@ -9,7 +9,7 @@ from pages.shared.choices import choose
 from pages.shared.navigation import open_pages, open_review, page
 from sufo_core.review import finding
 from sufo_core.review.finding import Wanted
-from sufo_core.review.session import Review
+from sufo_core.review.session import Review, task_to_continue
 from sufo_core.study.reader import Study
 
 
@@ -18,11 +18,13 @@ from sufo_core.study.reader import Study
 def render(study: Study, kind: type[Review] = Review) -> None:
     name = reviewer.known_name()
     if not name:
-        reviewer.ask_name()
+        reviewer.ask_name(study)
         return
-    with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+    if "task" not in st.query_params:
+        st.query_params["task"] = task_to_continue(kind, study, name)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", key="filters"):
         tasks = list(study.settings.tasks)
-        task = choose("Task", "task", tasks, width=200, show_title=False, then=actions.forget_home)
+        task = choose("Task", "task", tasks, width=200, then=actions.forget_home)
         review = actions.review_to_show(kind, study, task, name)
         wanted = filters.show_filters(review)
         _progress(review)
@@ -50,7 +52,7 @@ def _what_next(review: Review, wanted: Wanted) -> None:
     others = (task for task in study.settings.tasks if task != review.task)
     waiting = next((task for task in others if kind(study, task, review.reviewer).unseen), None)
     with st.container(horizontal=True, horizontal_alignment="center", vertical_alignment="center"):
-        if wanted != Wanted() and review.unseen:
+        if wanted != Wanted() and review.unseen and not wanted.search.strip():
             st.button("Back to your queue", on_click=filters.show_only, args=[finding.TO_DO])
         if review.skipped:
             st.button(

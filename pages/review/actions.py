@@ -5,18 +5,19 @@ from typing import Any
 
 import streamlit as st
 
+from pages.review import filters
+from pages.review.filters import HOME
 from pages.shared import access
 from pages.shared.failures import discreet
 from pages.shared.reviewer import known_name
-from pages.shared.study import current_study
+from pages.shared.study import chosen_key, current_study
 from sufo_core.errors import SufoError
 from sufo_core.review.database import StoreError
-from sufo_core.review.event import Event
+from sufo_core.review.finding import TO_DO
 from sufo_core.review.session import ConflictError, Review
 from sufo_core.study.reader import Study
 
 END = "end"  # in the URL, in place of a report's key
-HOME = "home"  # in the URL: the task to go back to, after a verdict on another of a report's tasks
 
 
 def review_to_show(kind: type[Review], study: Study, task: str, name: str) -> Review:
@@ -45,29 +46,24 @@ def report_to_show(review: Review, found: list[str]) -> str | None:
     return found[0] if found and key != END else None
 
 
-def last_event(review: Review) -> Event | None:
-    """What undo takes back: it may be on the task that the reviewer has just come back from."""
-    events, visited = [review.last], st.session_state.get("visited")
-    if visited and visited[0] == review.task and visited[1] in review.study.settings.tasks:
-        events.append(type(review)(review.study, visited[1], review.reviewer).last)
-    return max(filter(None, events), key=lambda event: event.time, default=None)
-
-
 def act(shown: Review, action: Mapping[str, Any]) -> None:
-    """The action names its own task and report, so it cannot land on a later one."""
+    """The action names its own study, task and report, so it cannot land on another."""
     answer = st.session_state["answer"] = {"attempt": action["attempt"], "error": ""}
+    answer["kind"] = action["kind"]
     try:
-        with discreet():
+        with discreet(shown.study.folder):
             if action["kind"] == "go":
                 _visit(shown, action.get("toTask", shown.task))
                 _go_to(action["to"])
+            elif action["kind"] == "queue":
+                filters.show_only(TO_DO)
             elif action["kind"] == "undo":
                 review = _acting(shown, action)
                 undone = review.undo(action["undoes"], event_id=action["id"])
                 _visit(shown, review.task)
                 _go_to(str(review.study.reports.at[undone.report_id, "key"]))
                 answer["note"] = undone.note
-            else:
+            elif action["kind"] != "list":
                 _decide(_acting(shown, action), action)
                 _go_to(
                     _return(shown, action["report"]) if HOME in st.query_params else action["then"]
@@ -82,6 +78,8 @@ def act(shown: Review, action: Mapping[str, Any]) -> None:
 
 def _acting(shown: Review, action: Mapping[str, Any]) -> Review:
     """A callback comes before the page's own check of who the visitor is."""
+    if action["study"] != chosen_key() or shown.study.folder != current_study().folder:
+        raise SufoError("This page was opened on another study. Please look again.")
     if known_name().casefold().split() != action["reviewer"].casefold().split():
         raise SufoError("This page was opened under another name. Please look again.")
     if action["desk"] != shown.kind or (shown.kind == "adjudication" and not access.is_lead()):
@@ -126,7 +124,6 @@ def _visit(shown: Review, task: str) -> None:
 def _return(shown: Review, key: str) -> str:
     """To the task that was left, and to this report if it waits there."""
     home = st.query_params["task"] = st.query_params.pop(HOME)
-    st.session_state["visited"] = home, shown.task
     is_known = home in shown.study.settings.tasks
     judged = type(shown)(shown.study, home, shown.reviewer).verdicts if is_known else {}
     return "" if shown.study.report_ids[key] in judged else key

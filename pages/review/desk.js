@@ -2,6 +2,7 @@
 
 // A decision this soon after a new report, or after an ignored decision, was not meant for it.
 const SETTLE_MS = 250;
+const DOUBLE_TAP_MS = 500;
 const SEARCH_MS = 700;
 const ANSWER_MS = 6000;
 const COOKIE_SECONDS = 30 * 24 * 3600;
@@ -15,122 +16,141 @@ export default function ({ data, parentElement, setTriggerValue }) {
 class Desk {
   constructor(root) {
     this.root = root;
-    this.reading = this.part(".sufo-report");
-    this.note = this.part(".desk-note input");
+    this.reading = new Reading(this.part(".sufo-report"), this.part(".desk-hits"));
+    this.notes = new Notes(this.part(".desk-note input"));
+    this.labels = new Labels(this.part(".desk-find input"), this.part(".desk-corrections"), (value) =>
+      this.correct(value),
+    );
+    this.dialog = this.part("dialog");
     this.settledAt = 0;
     const onKey = (event) =>
       root.isConnected ? this.onKey(event) : window.removeEventListener("keydown", onKey, true);
     window.addEventListener("keydown", onKey, true);
-    for (const button of root.querySelectorAll("[data-do]")) {
-      this.onClick(button, () => this[button.dataset.do]());
-    }
+    for (const own of root.querySelectorAll("[data-do]")) onClick(own, () => this[own.dataset.do]());
   }
 
   update(data, send) {
-    this.data = data;
-    this.send = send;
+    Object.assign(this, { data, send });
     if (data.cookie) {
       const name = encodeURIComponent(data.reviewer);
       document.cookie = `${data.cookie}=${name}; path=/; max-age=${COOKIE_SECONDS}; samesite=strict`;
     }
-    Object.assign(this.root.dataset, { desk: data.desk });
+    this.root.dataset.desk = data.desk;
 
     const answered = this.sent !== undefined && data.answer?.attempt === this.sent.attempt;
-    const saved = answered && !data.answer.error;
-    const showing = JSON.stringify([
-      data.task, data.desk, data.reviewer, data.search, data.report?.key, data.report?.label,
-    ]);
-    if (saved || showing !== this.showing) {
+    const done = answered && !data.answer.error ? this.sent : undefined;
+    if (done?.decides) this.notes.forget(done.place);
+    const showing = JSON.stringify([this.place, data.search, data.report?.label]);
+    if (done?.decides || showing !== this.showing) {
       // An answer may still be on its way; anything else about the old report is over.
-      if (!this.saving) this.write(".desk-error", "");
+      if (!this.saving) for (const part of [".desk-error", ".desk-status"]) this.write(part, "");
       this.showing = showing;
       this.showReport();
     }
     if (answered) this.finish(data.answer.error, data.answer.conflict);
-    if (saved) {
-      this.sent = undefined;
-      this.note.value = data.answer.note ?? this.note.value;
+    if (done) this.acknowledge(done);
+    this.showSurroundings();
+  }
+
+  acknowledge({ kind, undone }) {
+    const { answer, last, verdicts } = this.data;
+    this.sent = undefined;
+    if (kind === "undo") {
+      if (answer.note && !this.notes.isUnsaved) this.notes.keep(answer.note);
+      this.write(".desk-status", `Took back ${undone}`);
+    } else if (kind === "list") {
+      const open = (key) => (this.closeDialog(), this.go(key));
+      const rows = verdicts.map(({ key, text }) => button("", text, () => open(key)));
+      this.showDialog("My verdicts on this task", rows.length ? rows : ["There are none yet."]);
+    } else if (kind === "verdict" || kind === "skip") {
+      this.write(".desk-status", `Saved. ${last?.text ?? ""}`);
     }
-    if (!this.saving) this.write(".desk-status", data.last ? `Saved. ${data.last.text}` : "");
-    this.part('[data-do="undo"]').disabled = !data.last;
-    this.part('[data-do="previous"]').disabled = !data.place.previous;
-    this.part('[data-do="next"]').disabled = !data.place.next;
-    this.write(".desk-place", data.place.words ?? "");
-    this.write(".desk-ending", data.ending);
-    this.write(".desk-yield", data.yield);
-    this.showOtherTasks(data.report?.otherTasks ?? []);
-    // These may change under a report that stays: in another tab, or by another reviewer.
-    this.write(".desk-earlier", data.report?.earlier ?? "");
-    const others = (data.report?.others ?? []).map(({ name, answer, note }) =>
+  }
+
+  // All that may change under a report that stays: in another tab, or by another reviewer.
+  showSurroundings() {
+    const { last, place, report, found, welcome } = this.data;
+    const isSaid = last && this.part(".desk-status").textContent === `Saved. ${last.text}`;
+    this.write(".desk-undoes", last && !isSaid ? `Undo would take back ${last.text}` : "");
+    this.part('[data-do="undo"]').disabled = !last;
+    this.part('[data-do="previous"]').disabled = !place.previous;
+    this.part('[data-do="next"]').disabled = !place.next;
+    this.write(".desk-place", place.words ?? "");
+    this.write(".desk-ending", this.data.ending);
+    this.write(".desk-yield", this.data.yield);
+    this.write(".desk-earlier", report?.earlier ?? "");
+    this.fill(".desk-tasks", report?.otherTasks ?? [], (task, index) =>
+      button(index ? "" : "T", `Also flagged: ${task}`, () => this.switchTask(task)),
+    );
+    this.fill(".desk-others", report?.others ?? [], ({ name, answer, note }) =>
       element("p", element("b", name), `: ${answer}`, element("i", note && ` “${note}”`)),
     );
-    this.part(".desk-others").replaceChildren(...others);
+    const unsaved = this.notes.waiting.map((id) => `Your note on ${id} waits for an answer there.`);
+    const words = [found?.words, welcome, ...unsaved].filter(Boolean).join(" ");
+    const others = (found?.elsewhere ?? []).map(([toTask, count]) =>
+      button("", `${count} more in ${toTask}`, () => this.submit({ kind: "go", to: "", toTask })),
+    );
+    const back = found ? [button("Esc", "Back to your queue", () => this.cancel())] : [];
+    this.part(".desk-banner").replaceChildren(...(words ? [element("span", words), ...others, ...back] : []));
   }
 
   showReport() {
     const { report } = this.data;
     this.settledAt = performance.now() + SETTLE_MS;
     this.step = report ? "judge" : "end";
-    this.reading.innerHTML = report?.html ?? ""; // Escaped by marked_report.
+    this.notes.show(this.place, report?.id, report?.note ?? "");
+    for (const field of ["id", "description", "noun", "label", "reason", "unread"]) {
+      this.write(`.desk-${field}`, report?.[field] ?? "");
+    }
+    this.reading.show(report?.html ?? "");
     if (!report) return;
-    for (const field of ["id", "description", "noun", "label", "reason", "unread", "precedence"]) {
-      this.write(`.desk-${field}`, report[field]);
-    }
-    this.note.value = report.note;
     this.part(".sufo-legend").innerHTML = report.legend; // Our own words.
-    this.fillSimilar(report.similar);
-    this.fill(".desk-categories", report.categories, ({ code }) => this.judge(code));
-    this.fill(".desk-corrections", report.corrections, ({ value }) => this.correct(value));
-    this.hits = [...this.reading.querySelectorAll("mark")];
-    this.hit = -1;
-    this.reading.scrollTop = 0;
-    this.write(".desk-hits", "Nothing is marked");
-    this.part('[data-do="nextHit"]').disabled = !this.hits.length;
-    this.nextHit();
-    // Taken from a note or a search just begun, the focus would turn its letters into commands.
-    if (![this.note, searchBox()].includes(document.activeElement)) {
-      this.reading.focus({ preventScroll: true });
-    }
-  }
-
-  fillSimilar(similar) {
-    const cards = similar.map(({ report_id: id, label, snippet }) =>
-      element("p", element("b", `Label ${label}`), ` · ${id}`, element("br"), snippet),
+    this.fill(".desk-similar", report.similar, ({ report_id: id, label, snippet }) =>
+      element("p", element("b", `Labeled ${label}`), ` · ${id}`, element("br"), snippet),
     );
-    this.part(".desk-similar").replaceChildren(...cards);
-    const labels = similar.map(({ label }) => label).join(", ");
-    this.write('[data-do="showSimilar"] span', `Most alike: ${labels}`);
-    this.part('[data-do="showSimilar"]').hidden = !similar.length;
+    const labels = [...new Set(report.similar.map(({ label }) => label))].join(" or ");
+    this.write('[data-do="showSimilar"] span', `Similar reports are labeled ${labels}`);
+    this.part('[data-do="showSimilar"]').hidden = !report.similar.length;
+    this.fill(".desk-categories", report.categories, ({ key, name, meaning, code, hinted }) => {
+      const own = button(key, element("span", name, element("small", meaning)), () => this.judge(code));
+      if (hinted) own.append(Object.assign(element("i", "likely?"), { className: "hint" }));
+      return Object.assign(own, { title: meaning });
+    });
+    this.part('[data-do="nextHit"]').disabled = !this.reading.hits.length;
+    // Taken from a note or a search just begun, the focus would turn its letters into commands.
+    if (![this.notes.input, searchBox()].includes(document.activeElement)) this.reading.focus();
   }
 
   showSimilar() {
     this.root.dataset.similar = this.root.dataset.similar !== "true";
   }
 
-  showOtherTasks(tasks) {
-    const buttons = tasks.map((task, index) => {
-      const button = element("button", index ? "" : element("kbd", "T"), `Also flagged: ${task}`);
-      this.onClick(button, () => this.switchTask(task));
-      return button;
-    });
-    this.part(".desk-tasks").replaceChildren(...buttons);
+  showExamples() {
+    const { categories, precedence } = this.data.report;
+    const rows = categories.map(({ key, name, meaning, example }) =>
+      element("p", element("kbd", key), " ", element("b", `${name}.`), ` ${meaning}`, element("small", example)),
+    );
+    this.showDialog("Which answer? Made-up examples", [...rows, element("p", precedence)]);
   }
 
-  switchTask(task = this.data.report.otherTasks[0]) {
-    if (task) this.go(this.data.report.key, { toTask: task });
+  askVerdicts() {
+    if (!this.saving) this.submit({ kind: "list" });
+  }
+
+  showDialog(title, rows) {
+    this.write("dialog h2", title);
+    this.part(".desk-dialog-body").replaceChildren(...rows);
+    this.dialog.showModal();
+  }
+
+  closeDialog() {
+    this.dialog.close();
   }
 
   onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-    const leavesText = [this.note, searchBox()].includes(event.target) && event.key === "Enter";
-    if (leavesText || (event.key === "Escape" && event.target.matches?.("input"))) {
-      // A search brings another report, for which a key typed ahead was not meant.
-      if (event.target !== this.note) this.settledAt = performance.now() + SEARCH_MS;
-      event.target.blur();
-      this.reading.focus();
-      return;
-    }
-    if (event.target.closest?.("input, textarea, [role=listbox], [role=dialog]")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || this.dialog.open) return;
+    if (event.target.matches?.("input")) return this.onKeyInText(event);
+    if (event.target.closest?.("textarea, [role=listbox], [role=dialog], [role=menu]")) return;
     const act = this.actionFor(keyOf(event), event.shiftKey);
     const pressesButton = ["Enter", " "].includes(event.key) && event.target.closest?.("button");
     if (!act && !(pressesButton && event.repeat)) return;
@@ -139,33 +159,59 @@ class Desk {
     if (!event.repeat) act();
   }
 
+  onKeyInText({ key, target, repeat }) {
+    if (target === this.labels.input && key === "Enter") return repeat || this.labels.chooseFirst();
+    if (key !== "Escape" && !(key === "Enter" && [this.notes.input, searchBox()].includes(target))) return;
+    if (target === this.labels.input) this.cancel();
+    // A search brings another report, for which a key typed ahead was not meant.
+    else if (target !== this.notes.input) this.settledAt = performance.now() + SEARCH_MS;
+    target.blur();
+    this.reading.focus();
+  }
+
   actionFor(key, shifted) {
+    const { report } = this.data;
+    const reading = { ESCAPE: () => this.cancel(), F: () => this.nextHit(shifted ? -1 : 1) };
+    if (this.step === "correct") {
+      const choice = report.corrections.find((one) => one.key === key);
+      if (choice) return () => this.isDoubleTap(key) || this.correct(choice.value);
+      return { ...reading, U: () => this.cancel(), "/": () => this.labels.input.focus() }[key];
+    }
     const anywhere = {
+      ...reading,
       U: () => this.undo(),
+      V: () => this.askVerdicts(),
       ARROWLEFT: () => this.previous(),
       ARROWRIGHT: () => this.next(),
       "/": () => searchBox().select(),
     };
     if (this.step === "end") return anywhere[key];
-    const correcting = this.step === "correct";
-    const choices = correcting ? this.data.report.corrections : this.data.report.categories;
-    const choice = choices.find((choice) => choice.key === key);
-    if (choice) return () => (correcting ? this.correct(choice.value) : this.judge(choice.code));
+    const choice = report.categories.find((one) => one.key === key);
+    if (choice) return () => this.judge(choice.code);
     return {
-      ESCAPE: () => this.cancel(),
-      S: () => this.skip(),
       ...anywhere,
+      S: () => this.skip(),
       M: () => this.showSimilar(),
       T: () => this.switchTask(),
-      N: () => this.note.focus(),
-      F: () => this.nextHit(shifted ? -1 : 1),
+      N: () => this.notes.input.focus(),
+      "?": () => this.showExamples(),
     }[key];
   }
 
   judge(category) {
     if (this.tooSoon()) return;
-    if (category === this.data.wrongLabel) this.step = "correct";
-    else this.decide({ kind: "verdict", category });
+    if (category !== this.data.wrongLabel) return this.decide({ kind: "verdict", category });
+    const { categories, corrections } = this.data.report;
+    this.opened = { key: categories.find(({ code }) => code === category).key, at: performance.now() };
+    this.step = "correct";
+    this.labels.open(corrections);
+  }
+
+  // The key that says "wrongly labeled" may be a label's too.
+  isDoubleTap(key) {
+    if (key !== this.opened.key || performance.now() > this.opened.at + DOUBLE_TAP_MS) return false;
+    this.write(".desk-status", `That may have been a double tap. Press ${key} again if you mean it.`);
+    return true;
   }
 
   correct(corrected) {
@@ -173,7 +219,9 @@ class Desk {
   }
 
   cancel() {
-    if (!this.saving) this.step = "judge";
+    if (this.saving) return;
+    if (this.step === "correct") this.step = "judge";
+    else if (this.data.found) this.submit({ kind: "queue" });
   }
 
   skip() {
@@ -189,11 +237,16 @@ class Desk {
     this.go(this.data.place.next);
   }
 
+  switchTask(task = this.data.report.otherTasks[0]) {
+    if (task) this.go(this.data.report.key, { toTask: task });
+  }
+
+  nextHit(direction) {
+    this.reading.nextHit(direction);
+  }
+
   go(to, more = {}) {
-    if (!to || this.saving) return;
-    const hasNewNote = this.data.report && this.note.value !== this.data.report.note;
-    if (hasNewNote) this.write(".desk-status", "Answer or skip first, to keep your note.");
-    else this.submit({ kind: "go", to, ...more });
+    if (to && !this.saving) this.submit({ kind: "go", to, ...more });
   }
 
   undo() {
@@ -212,20 +265,21 @@ class Desk {
 
   decide(decision) {
     const { key, label, replaces } = this.data.report;
-    const action = { ...decision, report: key, label, note: this.note.value };
+    const action = { ...decision, report: key, label, note: this.notes.input.value };
     this.submit(action, { replaces, then: this.data.place.then });
   }
 
   submit(action, context = {}) {
-    const { task, desk, reviewer } = this.data;
-    const content = JSON.stringify([task, desk, reviewer, action]);
+    const { study, task, desk, reviewer, last } = this.data;
+    const content = JSON.stringify([this.place, action]);
     // A retry keeps its id, in case the first try was saved and only its answer was lost.
     const id = this.sent?.content === content ? this.sent.id : crypto.randomUUID();
-    this.sent = { content, id, attempt: crypto.randomUUID() };
+    const [attempt, decides] = [crypto.randomUUID(), "report" in action];
+    this.sent = { content, id, attempt, decides, kind: action.kind, place: this.place, undone: last?.text };
     this.saving = true;
-    this.write(".desk-status", action.kind === "go" ? "" : "Saving…");
+    this.write(".desk-status", decides ? "Saving…" : "");
     this.timer = setTimeout(() => this.finish("SUFO does not answer. Is it running?"), ANSWER_MS);
-    this.send({ task, ...action, ...context, desk, reviewer, id, attempt: this.sent.attempt });
+    this.send({ task, ...action, ...context, study, desk, reviewer, id, attempt });
   }
 
   finish(error, isConflict) {
@@ -236,37 +290,8 @@ class Desk {
     this.write(".desk-error", error && `Not saved. ${error} Press the key again to ${advice}.`);
   }
 
-  nextHit(direction = 1) {
-    if (!this.hits.length) return;
-    this.hits[this.hit]?.classList.remove("current");
-    this.hit = (this.hit + direction + this.hits.length) % this.hits.length;
-    const mark = this.hits[this.hit];
-    mark.classList.add("current");
-    this.write(".desk-hits", `${this.hit + 1} of ${this.hits.length}`);
-    const below = mark.offsetTop - this.reading.scrollTop;
-    if (below < 0 || below > 0.75 * this.reading.clientHeight) {
-      this.reading.scrollTop = mark.offsetTop - this.reading.clientHeight / 3;
-    }
-  }
-
-  fill(selector, choices, choose) {
-    const buttons = choices.map((choice) => {
-      const words = element("span", choice.name, element("small", choice.meaning ?? ""));
-      const button = element("button", element("kbd", choice.key), words);
-      if (choice.hinted) {
-        button.append(Object.assign(element("i", "likely?"), { className: "hint" }));
-      }
-      this.onClick(button, () => choose(choice));
-      return button;
-    });
-    this.part(selector).replaceChildren(...buttons);
-  }
-
-  onClick(button, act) {
-    button.onclick = (event) => {
-      // The second click of a double click would fall on whatever has taken the button's place.
-      if (event.detail <= 1 || button.dataset.do === "nextHit") act();
-    };
+  fill(selector, items, make) {
+    this.part(selector).replaceChildren(...items.map(make));
   }
 
   part(selector) {
@@ -275,6 +300,11 @@ class Desk {
 
   write(selector, text) {
     this.part(selector).textContent = text;
+  }
+
+  get place() {
+    const { study, task, desk, reviewer, report } = this.data;
+    return JSON.stringify([study, task, desk, reviewer, report?.key]);
   }
 
   get step() {
@@ -292,20 +322,4 @@ class Desk {
   set saving(value) {
     this.root.dataset.saving = value;
   }
-}
-
-// Digits go by the key's place, so that the keypad and AZERTY's top row work too.
-function keyOf(event) {
-  if (event.key === "/") return "/"; // Which some keyboards have above the 7.
-  return /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1] ?? event.key.toUpperCase();
-}
-
-function searchBox() {
-  return document.querySelector(".st-key-search input");
-}
-
-function element(tag, ...children) {
-  const node = document.createElement(tag);
-  node.append(...children);
-  return node;
 }

@@ -8,34 +8,35 @@ from streamlit.components.v2.types import ComponentRenderer
 
 from pages.review import actions, wording
 from pages.shared import access
-from pages.shared.reviewer import COOKIE
+from pages.shared.reviewer import COOKIE, welcome
+from pages.shared.study import chosen_key
 from sufo_core.config.categories import WRONG_LABEL
+from sufo_core.corpus.labels import MAX_LABEL_CHARACTERS
 from sufo_core.review.finding import Wanted
 from sufo_core.review.session import MAX_NOTE_CHARACTERS, Review
 
 
 def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str | None) -> None:
-    last = actions.last_event(review)
-    answer = st.session_state.get("answer", {})
+    last, answer = review.last, st.session_state.get("answer", {})
     action = _desk()(
         key="desk",
         data={
+            "study": chosen_key(),
             "task": review.task,
             "desk": review.kind,
             "reviewer": review.reviewer,
             "cookie": None if access.needs_sign_in() else COOKIE,
+            "welcome": "" if answer else welcome(review.study, review.reviewer),
             "search": wanted.search,
+            "found": wording.search_result(review, wanted.search, found),
             "yield": wording.recent_yield(review),
             "wrongLabel": WRONG_LABEL,
             "report": wording.report(review, wanted, report_id) if report_id else None,
             "place": wording.place(review, wanted, found, report_id),
             "ending": wording.ending(review, wanted, found),
             "last": last
-            and {
-                "id": last.event_id,
-                "task": last.task,
-                "text": f"{last.report_id}: {last.answer}",
-            },
+            and {"id": last.event_id, "task": last.task, "text": wording.said(review, last)},
+            "verdicts": wording.own_verdicts(review) if answer.get("kind") == "list" else [],
             "answer": answer,
         },
         on_action_change=lambda: actions.act(review, st.session_state["desk"]["action"]),
@@ -48,8 +49,9 @@ def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str |
 
 @cache
 def _desk() -> ComponentRenderer:
-    html, css, js = (
-        Path(__file__).with_suffix(suffix).read_text("utf-8") for suffix in (".html", ".css", ".js")
-    )
-    html = html.format(note_length=MAX_NOTE_CHARACTERS)
+    def read(*names: str) -> str:
+        return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
+
+    html = read("desk.html").format(note=MAX_NOTE_CHARACTERS, label=MAX_LABEL_CHARACTERS)
+    css, js = read("desk.css"), read("dom.js", "notes.js", "reading.js", "labels.js", "desk.js")
     return st.components.v2.component("desk", html=html, css=css, js=js, isolate_styles=False)

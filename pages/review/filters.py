@@ -9,6 +9,7 @@ from sufo_core.review.session import Review
 
 MAX_SEARCH_CHARACTERS = 200
 FILTERS = ("show", "flagged_by", "verdict")
+HOME = "home"  # in the URL: the task to go back to, after a look at another
 
 
 def forget() -> None:
@@ -20,18 +21,15 @@ def forget() -> None:
 def show_filters(review: Review) -> Wanted:
     forget()
     names = {code: category.name for code, category in review.categories.items()}
-    status = choose(
-        "Show", "show", finding.STATUSES, width=120, show_title=False, describe=str.capitalize
-    )
+    status = choose("Show", "show", finding.STATUSES, width=120, describe=str.capitalize)
     model = ""
-    if not (review.is_blind or review.study.is_scored(review.task)):
+    if review.study.kind(review.task).has_hard_reports and not review.is_blind:
         titles = {"": "Any reason", finding.ANY_MODEL: "Outliers only"}
         model = choose(
             "Flagged by",
             "flagged_by",
             [*titles, *review.study.models],
             width=125,
-            show_title=False,
             describe=lambda name: titles.get(name, name),
         )
     category = choose(
@@ -39,31 +37,32 @@ def show_filters(review: Review) -> Wanted:
         "verdict",
         ["", *names],
         width=130,
-        show_title=False,
         describe=lambda code: names.get(code, "Any verdict"),
         then=lambda: _widen(st.query_params["verdict"]),
     )
+    if st.session_state.pop("ends-search", False):
+        st.session_state["search"] = ""
     # Not in the URL: the words may be a patient's name.
     search = st.text_input(
         "Search",
         key="search",
         placeholder="Id or words ( / )",
-        label_visibility="collapsed",
         autocomplete="off",
         width=140,
-        on_change=lambda: _widen(st.session_state["search"].strip()),
+        on_change=lambda: st.query_params.pop("report", None),
     )
     return Wanted(status, model, category, search[:MAX_SEARCH_CHARACTERS])
 
 
 def show_only(status: str) -> None:
-    st.query_params.from_dict({"task": st.query_params["task"], "show": status})
-    st.session_state["search"] = ""
+    """On the task that the reviewer has come from, with no other filter and no search."""
+    task = st.query_params.get(HOME, st.query_params["task"])
+    st.query_params.from_dict({"task": task, "show": status})
+    st.session_state["ends-search"] = True
 
 
 def _widen(sought: str) -> None:
-    """Looking for something leaves "to do", where it would seldom be; ceasing to goes back."""
-    st.query_params.pop("report", None)
+    """Looking for a verdict leaves "to do", where it would seldom be; ceasing to goes back."""
     usual, wide = finding.TO_DO, finding.ANY
     if st.query_params.get("show") == (usual if sought else wide):
         st.query_params["show"] = wide if sought else usual

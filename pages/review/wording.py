@@ -1,40 +1,25 @@
 """What the desk is told of a report, its place in the list, and the end of the list."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
-from string import ascii_uppercase, digits
 from typing import Any
 
 import streamlit as st
 
 from pages.review import actions
+from pages.review.keys import label_keys, no_value_key
 from pages.shared.reports import legend, report_html
-from sufo_core.config.categories import NO_VALUE, PRECEDENCE
+from sufo_core.config.categories import EXAMPLES, NO_VALUE, WRONG_LABEL
 from sufo_core.review import context
-from sufo_core.review.finding import SKIPPED, TO_DO, Wanted
-from sufo_core.review.session import Review
-
-NO_VALUE_KEY = "X"
-# 1 is not dealt, so that a doubled "wrongly labeled" picks nothing; nor are the command keys.
-LABEL_KEYS = [key for key in "234567890" + ascii_uppercase if key not in "FMNSTU" + NO_VALUE_KEY]
-
-
-def label_keys(names: Sequence[str]) -> dict[str, str]:
-    """A label that is one digit has that key. Labels beyond the keys are left to the mouse."""
-    spare = (key for key in LABEL_KEYS if key not in names)
-    return {name: name if name in set(digits) else next(spare, "") for name in names}
+from sufo_core.review.event import Event
+from sufo_core.review.finding import SKIPPED, TO_DO, Wanted, matches_elsewhere
+from sufo_core.review.session import Review, table_labels
 
 
 def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
     study, task = review.study, review.task
     label, earlier = study.labels(task)[report_id], review.earlier(report_id)
     reason, suggestion = review.reason(report_id), review.suggestion(report_id)
-    corrections = [
-        {"key": key, "name": name, "value": name}
-        for name, key in label_keys(study.label_names(task)).items()
-        if name != label
-    ]
-    noun = "score" if study.is_scored(task) else "label"
+    noun = study.kind(task).noun
     is_outlier = not review.is_blind and review.listed["flagged_by"].get(report_id)
     sentences = (
         reason and reason + (" (an outlier)" if is_outlier else ""),
@@ -47,10 +32,11 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         "description": study.settings.tasks[task].description,
         "label": label,
         "noun": noun,
-        "precedence": "" if study.is_scored(task) else PRECEDENCE,
+        "precedence": study.kind(task).precedence,
         "legend": legend(study, task, blind=review.is_blind),
         "categories": [
-            asdict(category) | {"hinted": category.code == hint}
+            asdict(category)
+            | {"hinted": category.code == hint, "example": EXAMPLES.get(category.code, "")}
             for category in review.offered(report_id)
         ],
         "unread": context.unread(review, report_id),
@@ -65,8 +51,44 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         ],
         "note": review.notes.get(report_id, ""),
         "html": report_html(study, task, report_id, search=wanted.search, blind=review.is_blind),
-        "corrections": [*corrections, {"key": NO_VALUE_KEY, "name": "No value", "value": NO_VALUE}],
+        "corrections": _corrections(review, label) if WRONG_LABEL in review.categories else [],
     }
+
+
+def _corrections(review: Review, recorded: str) -> list[dict[str, Any]]:
+    """The labels that the task leaves out are `rare`: they show once the reviewer types."""
+    names = review.study.label_names(review.task)
+    keys = label_keys(names)
+    labels = [
+        {"key": keys.get(name, ""), "name": name, "value": name, "rare": name not in keys}
+        for name in table_labels(review.study, review.task)
+        if name != recorded
+    ]
+    key = no_value_key(names) if any(keys.values()) else ""
+    return [*labels, {"key": key, "name": "No value", "value": NO_VALUE}]
+
+
+def said(review: Review, event: Event) -> str:
+    """Which decision this is, with its task unless that is the one on show."""
+    task = f" ({event.task})" if event.task != review.task else ""
+    return f"{event.report_id}{task}: {event.answer}"
+
+
+def own_verdicts(review: Review) -> list[dict[str, Any]]:
+    """The latest first."""
+    events = sorted([*review.verdicts.values(), *review.stale.values()], key=lambda one: one.time)
+    keys = review.study.reports["key"]
+    return [{"key": keys[one.report_id], "text": said(review, one)} for one in reversed(events)]
+
+
+def search_result(review: Review, search: str, found: list[str]) -> dict[str, Any] | None:
+    if not search.strip():
+        return None
+    elsewhere = matches_elsewhere(review.study, review.task, search)
+    words = f"{len(found)} report(s) of this task match your search."
+    if unused := elsewhere.pop("", 0):
+        words += f" {unused} more match, but no task uses them."
+    return {"words": words, "elsewhere": sorted(elsewhere.items())}
 
 
 def recent_yield(review: Review) -> str:
@@ -82,6 +104,8 @@ def _earlier(review: Review, report_id: str) -> str:
         whose = "Your verdict" if review.kind == "verdict" else f"The ruling of {event.reviewer}"
         return f"{whose} so far: {event.answer}"
     if event := review.stale.get(report_id):
+        if against := ", ".join(other.reviewer for other in review.objections(report_id)):
+            return f"{event.reviewer} ruled {event.answer}. Since then, {against} has disagreed."
         is_same_text = event.text_hash == review.study.text_hashes[report_id]
         changed = f"label was {event.shown_label}" if is_same_text else "text was different"
         return f"Changed: the {changed} when it was judged {event.answer}"
@@ -106,7 +130,9 @@ def place(
         }
     at = found.index(report_id)
     # A list of things to do shrinks as they are done, so its first is always the next.
-    goes_on = wanted.status == TO_DO and (at == 0 or key(at + 1) is None)
+    goes_on = (
+        wanted.status == TO_DO and not wanted.search.strip() and (at == 0 or key(at + 1) is None)
+    )
     return {
         "previous": key(at - 1),
         "next": key(at + 1),
@@ -116,6 +142,8 @@ def place(
 
 
 def ending(review: Review, wanted: Wanted, found: list[str]) -> str:
+    if wanted.search.strip():
+        return "You have reached the end of this list." if found else ""
     is_done = review.reviewed == len(review.queue) > 0
     if wanted != Wanted() and not (is_done and wanted == Wanted(SKIPPED)):
         at_end = found or st.query_params.get("report") == actions.END

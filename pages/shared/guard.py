@@ -37,20 +37,23 @@ def is_direct_local_visit(scope: Scope) -> bool:
     )
 
 
-def check_visit(scope: Scope) -> None:
-    """Raises SufoError, with what the visitor is told."""
+def check_visit(scope: Scope) -> bool:
+    """Says whether the visit came over TLS. Raises SufoError, with what the visitor is told."""
     if not access.needs_sign_in():
         if not is_direct_local_visit(scope):
             raise SufoError(access.REFUSAL)
-        return
+        return False
     sign_in, headers = access.sign_in(), Headers(scope=scope)
     at_its_address = headers.get("host") == urlsplit(sign_in.origin).netloc
     if not at_its_address or headers.get("origin") not in (None, sign_in.origin):
         raise SufoError(f"SUFO is at {sign_in.origin}. A proxy must pass on the Host header.")
     if scope["type"] == "http" and FOR_LEADS.search(scope["path"]):
-        person = sign_in.person(_claims(Request(scope)))
+        person = access.person(_claims(Request(scope)))
         if not (person and person.is_lead):
             raise SufoError("Only a lead who is signed in may download this.")
+    if scope["type"] == "http" and scope["path"].endswith("/auth/logout"):
+        access.sign_out(_claims(Request(scope)))
+    return sign_in.origin.startswith("https:")
 
 
 def _claims(request: Request) -> dict[str, object]:
@@ -70,8 +73,7 @@ class Guard:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         try:
-            check_visit(scope)
-            over_tls = access.needs_sign_in() and access.sign_in().origin.startswith("https:")
+            over_tls = check_visit(scope)
         except SufoError as error:
             if scope["type"] == "websocket":
                 return await WebSocketClose(code=1008)(scope, receive, send)

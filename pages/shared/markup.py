@@ -1,5 +1,6 @@
 """Small pieces of HTML. Users' words go through these, never through Markdown."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 
@@ -23,6 +24,15 @@ def verdict(text: str) -> None:
     st.html(f'<div class="sufo-verdict">{escape(text)}</div>')
 
 
+def link(text: str, address: str, name: str = "") -> None:
+    """It looks like a button, and loads the page anew. `name` is what a screen reader says."""
+    st.html(
+        f'<a class="sufo-link" href="{escape(address)}" aria-label="{escape(name or text)}">'
+        f"{escape(text)}</a>",
+        width="content",
+    )
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def line(cells: Sequence[object], tag: str) -> str:
         return "<tr>" + "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in cells) + "</tr>"
@@ -36,6 +46,12 @@ def progress(name: str, done: int, total: int, detail: str) -> None:
         f'<div class="sufo-progress"><b>{escape(name)}</b><span>{escape(detail)}</span>'
         f'<progress value="{done}" max="{max(total, 1)}"></progress></div>'
     )
+
+
+def literal(text: str) -> str:
+    """For a widget's title, which is always Markdown: as code, its characters stay as they are."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {' '.join(text.split())} {fence}"
 
 
 def script(code: str) -> None:

@@ -1,14 +1,18 @@
 """The pages, who may open them, and the frame around whichever one is open."""
 
+from contextlib import suppress
 from functools import partial
+from html import escape
 from importlib import import_module
 from pathlib import Path
 
 import streamlit as st
 
 from pages.shared import access, markup, sign_in
+from pages.shared.analysis import show_analysis
 from pages.shared.failures import discreet
-from pages.shared.study import current_study, studies
+from pages.shared.study import UnknownStudyError, current_study, hold_in_address, studies
+from sufo_core.analyses.registry import PAGES
 from sufo_core.errors import SufoError
 from sufo_core.study.format import view_of
 from sufo_core.study.reader import Run, Study
@@ -16,27 +20,24 @@ from sufo_core.study.reader import Run, Study
 HERE = Path(__file__).parent
 TITLES = {
     "overview": "Overview",
-    "models": "Models",
-    "similarity": "Similarity",
-    "errors": "Errors",
-    "probing": "Probing",
-    "decoding": "Decoding",
-    "gold_rsa": "Gold RSA",
-    "rsa": "RSA",
-    "dynamics": "Feature dynamics",
-    "sparsity": "Sparsity",
-    "outliers": "Outliers",
+    **{name: analysis.title for name, analysis in PAGES.items()},
     "review": "Review",
     "team": "Team",
     "adjudicate": "Adjudicate",
     "export": "Export",
     "studies": "Studies",
 }
+COMPARING = ("models", "similarity", "errors", "outliers")
+# The menu, by job. The first part needs no heading: it is all that a clinician has to see.
+MENU = {
+    "": ("overview", "review", "team", "adjudicate", "export", "studies"),
+    "Compare models": COMPARING,
+    "Inside a model": tuple(name for name in PAGES if name not in COMPARING),
+}
 # These show other people's verdicts.
 FOR_LEADS = ("team", "adjudicate", "export")
-FOR_LABELS = ("models", "probing", "sparsity", "outliers")
-FOR_SCORES = ("similarity", "errors", "decoding", "gold_rsa")
 REACHED_BY_LINK = ("adjudicate",)
+SIGN_IN_CHECK_SECONDS, IDLE_SECONDS = 5, 3600
 
 
 def open_pages(study: Study) -> list[str]:
@@ -44,7 +45,7 @@ def open_pages(study: Study) -> list[str]:
     if access.is_kept_blind(study):
         return ["review", *switching]
     closed = {"studies", *(() if access.is_lead() else FOR_LEADS)}
-    closed |= {*(() if study.has_labels else FOR_LABELS), *(() if study.has_scores else FOR_SCORES)}
+    closed |= {name for name, analysis in PAGES.items() if not analysis.applies_to(study)}
     return [name for name in TITLES if name not in closed] + switching
 
 
@@ -72,17 +73,44 @@ def show_current_page() -> None:
     st.set_page_config(page_icon=HERE / "icon.svg", layout="wide")
     st.logo(HERE / "logo.svg")
     st.html(HERE / "style.css")
-    markup.script((HERE / "svg.js").read_text("utf-8"))
-    with discreet():
-        try:
-            listed = open_pages(current_study()) if _is_admitted() else []
-        except SufoError:
-            listed = []  # The page itself says why.
+    markup.script("".join((HERE / name).read_text("utf-8") for name in ("svg.js", "links.js")))
+    study, listed = None, []
+    with discreet(), suppress(SufoError):  # The page itself says why.
+        hold_in_address()
+        if _is_admitted():
+            listed = open_pages(study := current_study())
+    with discreet(study and study.folder):
         # Every page is known to everyone, so that a deep link waits at the door.
-        pages = [page(name, listed=name in listed) for name in TITLES]
-        current = st.navigation(pages, position="top")
-        st.set_page_config(page_title=f"{current.title} · SUFO")
+        menu = {
+            heading: [page(name, listed=name in listed) for name in names]
+            for heading, names in MENU.items()
+        }
+        current = st.navigation(menu, position="top")
+        names = [current.title, study.settings.title if study else "", "SUFO"]
+        st.set_page_config(page_title=" · ".join(filter(None, names)))
         current.run()
+
+
+def _watch() -> None:
+    """A browser with a timed fragment runs the page again whenever it reconnects.
+
+    Without that, its buttons would call on a session that a restarted server has forgotten.
+    """
+    with discreet(), suppress(SufoError):
+        if _is_admitted():
+            return
+    st.rerun()
+
+
+def _show_frame(study: Study) -> None:
+    synthetic = '<b class="sufo-synthetic">Synthetic data</b>' * study.settings.data.synthetic
+    title = escape(study.settings.title)
+    with st.container(key="frame", horizontal=True, vertical_alignment="center", gap="xsmall"):
+        st.html(f'<p class="sufo-study"><span title="{title}">{title}</span>{synthetic}</p>')
+        if is_shared := access.needs_sign_in():
+            sign_in.show_signed_in()
+    with st.container(key="watch"):
+        st.fragment(_watch, run_every=SIGN_IN_CHECK_SECONDS if is_shared else IDLE_SECONDS)()
 
 
 def _is_admitted() -> bool:
@@ -98,12 +126,12 @@ def _render(name: str) -> None:
         study = current_study()
         if name not in (allowed := open_pages(study)):
             st.switch_page(page(allowed[0]))
-        if access.needs_sign_in():
-            sign_in.show_signed_in()
-        if study.settings.data.synthetic and name != "studies":
-            st.html('<div class="sufo-synthetic">Synthetic data: no real patients</div>')
-        if name in FOR_LABELS + FOR_SCORES:
-            study = study.scored() if name in FOR_SCORES else study.labelled()
-        import_module(f"pages.{name}").render(study)
+        _show_frame(study)
+        if name in PAGES:
+            show_analysis(PAGES[name], study)
+        else:
+            import_module(f"pages.{name}").render(study)
     except SufoError as error:
         markup.notice(str(error), problem=True)
+        if isinstance(error, UnknownStudyError):
+            markup.link("Open the study that this server was started on", "./")

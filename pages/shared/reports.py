@@ -12,10 +12,8 @@ from sufo_core.plotting.report import Marks, marked_pair, marked_report
 from sufo_core.reading.focus import find_hits, shared_words
 from sufo_core.study.reader import Run, Study
 
-PLACED = {"label": "Label", "predicted": "Predicted", "status": "Status", "split": "Split"}
-SCORED = {"score": "Score", "predicted": "Predicted", "split": "Split"}
 MODELS_LEGEND = (
-    '<span class="read">read by the models</span> <span class="telling">swayed them</span>'
+    '<span class="read">read by the models</span> <span class="telling">weighed most</span>'
 )
 ROW_HEIGHT = 35
 
@@ -27,9 +25,9 @@ def report_html(
     report = study.reports.loc[report_id].to_dict()
     text, second = report["text"], report["second"]
     hits = [hit for own in find_hits(text, search.split()) for hit in own]
-    hits = hits or (
-        shared_words(text, second) if study.is_scored(task) else study.focus(task).hits(text)
-    )
+    if not hits:
+        are_shared = study.kind(task).marked_words == "shared"
+        hits = shared_words(text, second) if are_shared else study.focus(task).hits(text)
     marks = Marks(hits)
     if not blind:
         marks = Marks(hits, study.passages(task, report_id), study.telling_words(task, report_id))
@@ -39,7 +37,7 @@ def report_html(
 
 
 def legend(study: Study, task: str, *, blind: bool = False) -> str:
-    marked = f"<mark>{'shared' if study.is_scored(task) else 'search'} word</mark>"
+    marked = f"<mark>{study.kind(task).marked_words} word</mark>"
     return marked if blind else f"{marked} {MODELS_LEGEND}"
 
 
@@ -56,7 +54,7 @@ def report_panel(
 
     With a `run`, the report can be traced through that run's grid.
     """
-    columns = columns or (SCORED if study.is_scored(task) else PLACED)
+    columns = columns or study.kind(task).listed_columns
     reports = reports.round(3)
     listing, reading = st.columns(2, gap="large") if side_by_side else (st.container(),) * 2
     if len(reports) > 1 or side_by_side:

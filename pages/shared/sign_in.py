@@ -16,7 +16,7 @@ if (link && link !== location.pathname + location.search) location.replace(locat
 
 def is_admitted() -> bool:
     try:
-        return access.sign_in().person(st.user.to_dict()) is not None
+        return access.person(st.user.to_dict()) is not None
     except NotAllowedError:
         return False
 
@@ -26,10 +26,10 @@ def show_door() -> None:
     with st.container(horizontal_alignment="center"), st.container(width=460, border=True):
         markup.heading("Sign in to SUFO", level=1)
         try:
-            access.sign_in().person(st.user.to_dict())
+            access.person(st.user.to_dict())
         except NotAllowedError as error:
             markup.notice(str(error), problem=True)
-            st.button("Sign out", on_click=st.logout)
+            st.button("Sign out", on_click=_sign_out)
         else:
             markup.script(KEEP_LINK)
             markup.caption("This study holds patients' reports, and is open to its team alone.")
@@ -38,5 +38,9 @@ def show_door() -> None:
 
 def show_signed_in() -> None:
     markup.script(FOLLOW_LINK)
-    with st.container(key="signed-in", width="content"):
-        st.button("Sign out", on_click=st.logout, type="tertiary")
+    st.button("Sign out", on_click=_sign_out, type="tertiary")
+
+
+def _sign_out() -> None:
+    access.sign_out(st.user.to_dict())
+    st.logout()

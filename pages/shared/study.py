@@ -1,7 +1,9 @@
-"""The study on show, read anew only when `sufo run` has changed it."""
+"""The study that the address names, read anew only when `sufo run` has changed it."""
 
 import gc
 import os
+from collections import Counter
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,12 +12,18 @@ import streamlit as st
 from pages.shared import access
 from sufo_core.errors import SufoError
 from sufo_core.files import make_private
+from sufo_core.hashing import digest
 from sufo_core.launch import STUDIES_VARIABLE, default_studies, served_study
 from sufo_core.projects import Project, Studies
 from sufo_core.study.format import COMPARISONS, MANIFEST, RUNS
+from sufo_core.study.manifest import read_manifest
 from sufo_core.study.reader import Study
 
-SERVED = ""  # the name of the study that the server was started on
+PARAMETER = "study"
+
+
+class UnknownStudyError(SufoError):
+    """The address names a study that this visitor cannot be shown."""
 
 
 def studies() -> Studies | None:
@@ -28,41 +36,68 @@ def studies() -> Studies | None:
     return Studies(Path(named) if named else default_studies())
 
 
-def chosen_name() -> str:
-    """A change of page drops the URL's parameters, and a reload the session's."""
-    name = st.query_params.get("study", st.session_state.get("study", SERVED))
-    if name != SERVED and name != st.query_params.get("study"):
-        st.query_params["study"] = name
-    st.session_state["study"] = name
-    return str(name)
+def hold_in_address() -> None:
+    """The browser keeps a bound widget's parameter from page to page, and when it reconnects."""
+    if PARAMETER not in st.session_state and not st.query_params.get(PARAMETER):
+        st.session_state[PARAMETER] = st.query_params[PARAMETER] = served_key()
+    st.text_input("Study", key=PARAMETER, bind="query-params")
 
 
-def switch_to(name: str) -> None:
-    st.session_state["study"] = name
-    st.query_params.clear()
-    for about_the_last in ("choices", "review", "visited", "search"):
-        st.session_state.pop(about_the_last, None)
+def chosen_key() -> str:
+    return str(st.session_state.get(PARAMETER) or st.query_params.get(PARAMETER) or served_key())
+
+
+def served_key() -> str:
+    return _study(served_study()).manifest.id
+
+
+def projects_by_key() -> dict[str, Project]:
+    """Those that can be opened. A copy of a folder has its id, so its name is added."""
+    folder, served = studies(), served_study()
+    projects = [one for one in folder.projects().values() if one.can_open] if folder else []
+    ids = {one: _id(one.results, _modified(one.results)) for one in projects}
+    uses = Counter([served_key(), *(own for one, own in ids.items() if not one.is_at(served))])
+    return {
+        own if uses[own] == 1 or one.is_at(served) else f"{own}-{digest(one.folder.name)}": one
+        for one, own in ids.items()
+        if own
+    }
 
 
 def chosen_project() -> Project | None:
-    if (name := chosen_name()) == SERVED:
-        return None
-    project = folder.projects().get(name) if (folder := studies()) else None
-    if project is None or not project.can_open:
-        # Showing the served study in its place could pass for the one that was asked for.
-        del st.session_state["study"]
-        raise SufoError("That study is not here, or is not open to you.")
-    return project
+    return projects_by_key().get(chosen_key())
 
 
 def current_study() -> Study:
-    project = chosen_project()
-    return _study(project.results if project else served_study())
+    if chosen_key() == served_key():
+        return _study(served_study())
+    if (project := chosen_project()) is None:
+        # Showing the served study in its place could pass for the one that was asked for.
+        raise UnknownStudyError("That study is not here, or is not open to you.")
+    return _study(project.results)
+
+
+def latest(study: Study) -> Study:
+    """The same study, as a run may since have left it."""
+    now = _study(study.folder)
+    return now if now.manifest.id == study.manifest.id else study
+
+
+@lru_cache(maxsize=256)
+def _id(folder: Path, _modified: tuple[int, ...]) -> str | None:
+    """None for a damaged study, which must not hide the others."""
+    with suppress(SufoError):
+        return read_manifest(folder).id
+    return None
+
+
+def _modified(folder: Path) -> tuple[int, ...]:
+    changing = (folder / MANIFEST, folder / RUNS, folder / COMPARISONS)
+    return tuple(path.stat().st_mtime_ns for path in changing if path.exists())
 
 
 def _study(folder: Path) -> Study:
-    changing = (folder / MANIFEST, folder / RUNS, folder / COMPARISONS)
-    return _read(folder, tuple(path.stat().st_mtime_ns for path in changing if path.exists()))
+    return _read(folder, _modified(folder))
 
 
 @lru_cache(maxsize=4)

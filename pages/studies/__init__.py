@@ -5,8 +5,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import markup
 from pages.shared.failures import discreet
-from pages.shared.navigation import page
-from pages.shared.study import SERVED, studies, switch_to
+from pages.shared.study import projects_by_key, served_key, studies
 from pages.studies.new import show_form
 from sufo_core.errors import SufoError
 from sufo_core.launch import served_study
@@ -41,7 +40,8 @@ def _show_list(folder: Studies) -> None:
     with _row():
         title = read_manifest(served_study()).settings.title
         markup.progress(title, 1, 1, "The study that SUFO was started on")
-        _offer_opening(SERVED, can_open=True)
+        _offer_opening(served_key(), title)
+    keys = {project: key for key, project in projects_by_key().items()}
     for name, project in folder.projects().items():
         state = project.state
         with _row():
@@ -52,9 +52,13 @@ def _show_list(folder: Studies) -> None:
             if state == STOPPED and st.button("Resume", key=f"resume-{name}"):
                 project.start()
                 st.rerun()
-            _offer_opening(name, can_open=project.can_open)
-        if state == STOPPED and project.problem:
-            markup.notice(project.problem, problem=True)
+            if project in keys:
+                _offer_opening(keys[project], name)
+        if state == STOPPED and (ending := project.ending()):
+            markup.notice(ending.problem, problem=True)
+            if ending.can_force and st.button("Go on all the same", key=f"force-{name}"):
+                project.start(force=True)
+                st.rerun()
 
 
 def _row() -> DeltaGenerator:
@@ -71,7 +75,6 @@ def _show_state(name: str, project: Project, state: str) -> None:
     markup.progress(name, round(100 * progress.share), 100, detail)
 
 
-def _offer_opening(name: str, *, can_open: bool) -> None:
-    if st.button("Open", key=f"open-{name}", disabled=not can_open):
-        switch_to(name)
-        st.switch_page(page("overview"))
+def _offer_opening(key: str, name: str) -> None:
+    """By a link, so that nothing of the last study stays in the tab."""
+    markup.link("Open", f"./?study={key}", f"Open {name}")

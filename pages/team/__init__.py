@@ -5,7 +5,7 @@ import streamlit as st
 from pages.shared import charts, markup
 from pages.shared.navigation import open_review
 from pages.shared.verdict_table import show_verdict_table
-from sufo_core.charts import team
+from sufo_core.analyses import review
 from sufo_core.review import summary
 from sufo_core.review.backups import backup_gaps
 from sufo_core.review.history import study_events
@@ -18,7 +18,7 @@ def render(study: Study) -> None:
         markup.notice("Nobody has reviewed a report yet.")
         return
     _disagreements(study)
-    for sheet in team.sheets(study):
+    for sheet in review.sheets(study):
         charts.show_sheet(sheet, sheet.title)
 
     markup.heading("History")

@@ -38,10 +38,12 @@ def agreement_sheet(study: Study) -> Sheet:
         name = "kappa" if row["other"] else "alpha"
         score = "undefined" if pd.isna(row[name]) else f"{row[name]:.2f}"
         cells = rows.setdefault((row["task"], who), [row["task"], who, str(row["reports"])])
-        cells.append(f"{name} {score}; {row['agreeing']:.0%} alike")
+        cells.append(f"{name} {score}; the same on {row['agreeing']:.0%}")
     return Sheet(
         "Agreement",
-        "Krippendorff's alpha and Cohen's kappa are 1 for full agreement and 0 for that of chance.",
+        "Krippendorff's alpha and Cohen's kappa are 1 for full agreement and 0 for that of chance. "
+        "Both count only the answer: two who call a label wrong agree here even if they give "
+        "different right labels, and so need a ruling.",
         ["Task", "Reviewers", "Reports in common", "On the category", "On hard or not"],
         [[*cells, "–"][:5] for cells in rows.values()],
         table,

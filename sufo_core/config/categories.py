@@ -19,7 +19,10 @@ NOT_REPORTED, BOUNDARY = "not_reported", "boundary"
 OVER, UNDER = "over-predicted", "under-predicted"
 # The corrected label of a report that gives none. No real label is blank.
 NO_VALUE = ""
-PRECEDENCE = "If several fit, give the first of 4, 2, 1, 3, 5."
+PRECEDENCE = (
+    "If several answers fit, give the first of these that does: not reported (4), inconsistent "
+    "(2), wrongly labeled (1), multiple sources (3), boundary (5)."
+)
 # For a study's own categories. None is a command's key.
 SPARE_KEYS = "89ABDEGHIJKL"
 # The other columns of the table that has one for each category.
@@ -66,4 +69,23 @@ ERRORS = {
         ("no_lexical_overlap", "7", "Lack of lexical overlap", "One meaning, other words.", UNDER),
         ("unknown", "0", "Unknown", "None of these explains it.", ""),
     )
+}
+
+# By code, a made-up case that calls for the answer.
+EXAMPLES = {
+    CLEAR: "The label is “left”, and the report says “Left kidney, nephrectomy”.",
+    WRONG_LABEL: "The label is “left”, and the report says “Right kidney” throughout.",
+    INCONSISTENT: "The diagnosis says “grade 2”, and the checklist below it says “grade 3”.",
+    MULTIPLE_SOURCES: "One tumour is grade 2 and another grade 3, and the label is the higher.",
+    NOT_REPORTED: "The label is “grade 2”, and the report is a blank form or stops too soon.",
+    BOUNDARY: "No stage is given, but it follows from the tumour's size and spread.",
+    "other_hard": "The scan is too garbled to be sure of the number. Say so in a note.",
+    CANNOT_JUDGE: "The report is outside your field. Unlike Skip, it does not come back.",
+    "prescription": "“Take 1 tablet of aspirin daily” and “Take 1 tablet of warfarin daily”.",
+    "lexical_overlap": "“The pain is better after meals” and “The pain is worse after meals”.",
+    "semantic_overlap": "“Her blood pressure is high” and “She has a heart murmur”.",
+    "template": "“Discussed risks of surgery” and “Discussed risks of smoking”.",
+    "similar_punctuation": "“Diet: soft; no salt.” and “Gait: slow; no aid.”",
+    "different_punctuation": "“Allergies: none” and “The patient has no allergies.”",
+    "no_lexical_overlap": "“She denies dyspnoea” and “No shortness of breath”.",
 }

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.errors import SufoError, some
+from sufo_core.pipeline.analyse import analyse
 from sufo_core.pipeline.baselines import fit_baselines
-from sufo_core.pipeline.cache import RANDOM_FEATURES, Cache
-from sufo_core.pipeline.comparisons import compare_models
 from sufo_core.pipeline.evidence import gather_evidence
 from sufo_core.pipeline.explain import explain
 from sufo_core.pipeline.jobs import Job
@@ -16,9 +15,10 @@ from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import Plan, make_plan
 from sufo_core.pipeline.succession import Succession, succession
+from sufo_core.study import cache
 from sufo_core.study.format import MANIFEST, RUNS
 from sufo_core.study.manifest import Recording, read_manifest
-from sufo_core.study.writer import claim, prune_cache
+from sufo_core.study.writer import claim
 
 
 def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
@@ -36,12 +36,10 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
             failures = _train(corpus, models, step, plan, list(missing.values()), options)
         else:
             _begin(corpus, step, plan)
-        compare_models(folder, plan.manifest)
+        analyse(folder)
         explain(folder, models, "auto" if options.is_spread else options.device)
         kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
-        prune_cache(folder, {key for run in kept for key in (run.key, run.pretrained_key)})
-        for run in kept:
-            Cache(folder, run.pretrained_key).path(RANDOM_FEATURES).unlink(missing_ok=True)
+        cache.prune(folder, kept)
     if failures:
         raise SufoError(
             f"{len(failures)} of {len(missing)} runs failed, and the others are in the study. The "
@@ -85,7 +83,7 @@ def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
         step = succession(corpus, folder, force=True)  # It was checked before the training.
     plan = _plan(corpus, Models(corpus), step, recording)
     _begin(corpus, step, plan)
-    compare_models(folder, plan.manifest)
+    analyse(folder)
 
 
 def _plan(corpus: Corpus, models: Models, step: Succession, new: Recording | None = None) -> Plan:

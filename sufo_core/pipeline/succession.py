@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from sufo_core.corpus.reports import Corpus
-from sufo_core.errors import SufoError
+from sufo_core.errors import LossError
 from sufo_core.files import write_atomically
 from sufo_core.hashing import digest, text_hash, texts_hash
 from sufo_core.review.before_after import kept_predictions
@@ -22,7 +22,6 @@ from sufo_core.study.reader import Study
 from sufo_core.study.renames import Renames, TableState, find_renames, write_renames
 from sufo_core.study.writer import write_inputs
 
-GO_ON = "Nothing was changed. To go on all the same, add --force."
 # Mending a few labels makes a few verdicts stale, and stops nothing.
 MANY_STALE = 10
 
@@ -55,7 +54,7 @@ class Succession:
 
 
 def succession(corpus: Corpus, folder: Path, *, force: bool = False) -> Succession:
-    """Raises SufoError, unless `force`, for another table or where finished work would be lost."""
+    """Raises LossError, unless `force`, for another table or where finished work would be lost."""
     if not (folder / MANIFEST).exists():
         return Succession(folder)
     earlier = Study(folder)
@@ -77,7 +76,7 @@ def succession(corpus: Corpus, folder: Path, *, force: bool = False) -> Successi
     }
     if not force and (orphans or stale >= max(MANY_STALE, len(decisions) / 2)):
         losses = ", and ".join(words for words, count in said.items() if count)
-        raise SufoError(f"With this table, {losses}. {GO_ON}")
+        raise LossError(f"With this table, {losses}. Nothing was changed.")
     notes = [f"{words.replace('would ', '')}." for words, count in said.items() if count]
     if followed := sum(now != then and holds_for(new, then) for now, then in moved):
         notes.append(f"{followed} verdicts follow a report, label or task that was renamed.")
@@ -98,7 +97,7 @@ def _require_related(old: TableState, new: TableState, earlier: Study) -> None:
     blank = {text_hash(""), text_hash("", "")}
     before, after = (set(state.text_hashes.values()) - blank for state in (old, new))
     if 2 * (shared := len(before & after)) < min(len(before), len(after)):
-        raise SufoError(
+        raise LossError(
             f"{earlier.folder} holds the study {earlier.settings.title!r}, and this table has "
-            f"only {shared} of its {len(before)} texts. Name a new folder for a new study. {GO_ON}"
+            f"only {shared} of its {len(before)} texts. Name a new folder for a new study. Nothing was changed."
         )

@@ -68,7 +68,10 @@ def controls(study: Study) -> pd.DataFrame:
             {one: True in answers for one, answers in arms[arm].items() if len(answers) == 1}
             for arm in ARMS
         ]
-        counts = [(sum(own.values()), len(own)) for own in settled]
+        counts = [
+            raters.effective_counts(list(own.values()), [study.groups.get(one, one) for one in own])
+            for own in settled
+        ]
         p_value = raters.shares_differ(*zip(*counts, strict=True))
         for arm, own, count in zip(ARMS, settled, counts, strict=True):
             hard, interval = sum(own.values()), raters.share_interval(*count)

@@ -46,15 +46,17 @@ def before_after(study: Study) -> pd.DataFrame:
         key for key, final in study_finals(study).items() if final.deciding and not final.is_stale
     }
     rows = []
-    for now in (one for contest in contests(study.only()) for one in contest):
-        own = earlier[(earlier["task"] == now.task) & (earlier["model"] == now.model)]
-        if len(own := own[own["report_id"].isin(now.report_ids)]):
-            reviewed = sum((now.task, one) in judged for one in own["report_id"].unique())
-            rows += [row | now.names | {"reviewed": reviewed} for row in _compare(own, now)]
+    for contest in contests(study.only()):
+        for now in contest:
+            own = earlier[(earlier["task"] == now.task) & (earlier["model"] == now.model)]
+            if len(own := own[own["report_id"].isin(now.report_ids)]):
+                reviewed = sum((now.task, one) in judged for one in own["report_id"].unique())
+                compared = _compare(own, now, comparisons=len(contest))
+                rows += [row | now.names | {"reviewed": reviewed} for row in compared]
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _compare(earlier: pd.DataFrame, now: Tested) -> list[dict[str, object]]:
+def _compare(earlier: pd.DataFrame, now: Tested, comparisons: int) -> list[dict[str, object]]:
     # A label may have become too rare to use, or its commonest spelling another.
     spellings = {*now.label_names, *earlier["label"], *earlier["predicted"]}
     keys = sorted(set(map(label_key, spellings)))
@@ -66,6 +68,7 @@ def _compare(earlier: pd.DataFrame, now: Tested) -> list[dict[str, object]]:
     shared = pd.Index(now.report_ids).get_indexer(wide.index.get_level_values("report_id"))
     renumbered = np.array([index[name] for name in now.label_names])
     before, after = wide.to_numpy().T, renumbered[now.predictions[:, shared]]
+    groups = now.report_groups[shared]
     truths = {
         OLD: wide.index.get_level_values("label").to_numpy(),
         CORRECTED: renumbered[now.truth[shared]],
@@ -75,6 +78,10 @@ def _compare(earlier: pd.DataFrame, now: Tested) -> list[dict[str, object]]:
         | {"relabelled": int((truths[OLD] != truths[CORRECTED]).sum())}
         | {"before": macro_f1(confusion(truth, before, len(keys))).mean()}
         | {"after": macro_f1(confusion(truth, after, len(keys))).mean()}
-        | asdict(paired_difference(truth, after, before, len(keys)))
+        | asdict(
+            paired_difference(
+                truth, after, before, len(keys), groups=groups, comparisons=comparisons
+            )
+        )
         for name, truth in truths.items()
     ]

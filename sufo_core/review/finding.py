@@ -1,5 +1,6 @@
 """Which reports a reviewer has asked to go through."""
 
+from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
 
@@ -23,7 +24,11 @@ class Wanted:
 
 
 def find(review: Review, wanted: Wanted) -> list[str]:
-    """Report ids: those of the queue in its order, then the rest."""
+    """Report ids: those of the queue in its order, then the rest. A search ignores the filters."""
+    if search := wanted.search.strip():
+        matches = _matches(review.study, search)
+        every = dict.fromkeys([*review.queue, *review.study.labels(review.task)])
+        return sorted((one for one in every if one in matches), key=matches.__getitem__)
     if wanted.status in (TO_DO, QUEUE):
         found = review.unseen if wanted.status == TO_DO else review.queue
     else:
@@ -42,10 +47,14 @@ def find(review: Review, wanted: Wanted) -> list[str]:
         found = [
             one for one in found if (e := review.earlier(one)) and e.category == wanted.category
         ]
-    if search := wanted.search.strip():
-        matches = _matches(review.study, search)
-        found = sorted((one for one in found if one in matches), key=matches.__getitem__)
     return found
+
+
+def matches_elsewhere(study: Study, task: str, search: str) -> Counter[str]:
+    """The matches that `task` leaves out, by the first task that has them; "" for none."""
+    outside = _matches(study, search.strip()).keys() - study.labels(task).keys()
+    tasks = study.settings.tasks
+    return Counter(next((own for own in tasks if one in study.labels(own)), "") for one in outside)
 
 
 @per_study

@@ -274,3 +274,12 @@ class Adjudication(Review):
 
     def _is_of_this_desk(self, event: Event) -> bool:
         return event.kind == self.kind
+
+
+def task_to_continue(kind: type[Review], study: Study, reviewer: str) -> str:
+    """The task that the reviewer was last at, or the next that has reports left for them."""
+    tasks = list(study.settings.tasks)
+    last = kind(study, tasks[0], reviewer).last
+    at = tasks.index(last.task) if last else 0
+    waiting = (task for task in tasks[at:] + tasks[:at] if kind(study, task, reviewer).unseen)
+    return next(waiting, tasks[at])

@@ -10,7 +10,6 @@ BEFORE = "before.parquet"  # the test predictions from before the latest correct
 RENAMES = "renames"  # a file for each revision
 EXPORTS = "exports.txt"  # the hash of each file that was exported
 PROGRESS = ".progress.json"  # while a run lasts
-UP_TO_DATE = "The study is up to date"  # how `sufo run` ends, which the Studies page looks for
 INPUTS, RUNS, COMPARISONS, CACHE = "inputs", "runs", "comparisons", "cache"
 MAIN = "main"  # the variant that holds all of a task's reports
 RANDOM, PRETRAINED, FINE_TUNED = STAGES = ("random weights", "pretrained", "fine-tuned")

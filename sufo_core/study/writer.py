@@ -62,7 +62,7 @@ def write_inputs(folder: Path, manifest: Manifest, tables: Mapping[str, pd.DataF
         with new_folder(folder / INPUTS / manifest.inputs) as partial:
             _write_tables(partial, tables)
     write_manifest(folder, manifest)
-    _keep_only(folder / INPUTS, {manifest.inputs})
+    keep_only(folder / INPUTS, {manifest.inputs})
 
 
 def write_run(
@@ -91,17 +91,16 @@ def write_comparison(folder: Path, key: str, table: pd.DataFrame) -> None:
     )
 
 
-def prune_cache(folder: Path, keys: Set[str]) -> None:
-    _keep_only(folder / CACHE, keys)
-
-
 def _write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> None:
     for name, table in tables.items():
         table.to_parquet(folder / f"{name}.parquet", index=False, compression="zstd")
 
 
-def _keep_only(folder: Path, keys: Set[str]) -> None:
+def keep_only(folder: Path, keys: Set[str]) -> None:
     # Only what SUFO named: the folder may be a link to a disk that holds other things.
     for entry in folder.glob("[0-9a-f]" * 16):
         if entry.name not in keys:
             shutil.rmtree(entry)
+
+
+_keep_only = keep_only

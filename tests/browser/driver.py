@@ -10,6 +10,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from pages.shared.navigation import MENU, TITLES
+
 ROOT = Path(__file__).parent.parent.parent
 BROWSER_FLAGS = [
     "--disable-3d-apis",
@@ -77,7 +79,11 @@ def settle(page):
 
 
 def visit(page, title):
-    page.get_by_test_id("stTopNavLink").filter(has_text=title).click()
+    name = next(name for name, own in TITLES.items() if own == title)
+    if heading := next(heading for heading, names in MENU.items() if name in names):
+        page.get_by_test_id("stTopNavSection").filter(has_text=heading).first.click()
+    links = page.locator("[data-testid=stTopNavLink], [data-testid=stTopNavDropdownLink]")
+    links.get_by_text(title, exact=True).click()
     settle(page)
 
 

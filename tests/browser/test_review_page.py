@@ -1,11 +1,12 @@
 import pytest
 from playwright.sync_api import expect
 
-from pages.review.wording import label_keys
+from pages.review.keys import label_keys, no_value_key
 from sufo_core.review.session import Review
 from sufo_core.review.store import VerdictStore
 from tests.browser import driver
 from tests.browser.driver import wait_for_report
+from tests.support import make_rows, rerun
 
 
 @pytest.fixture
@@ -150,7 +151,100 @@ def test_the_queue_ends_and_skipped_reports_can_be_gone_through(page, study, que
     expect(page.get_by_text("Reviewer: <b>Second</b> *é*")).to_be_visible()
 
 
-def test_each_label_has_a_key_of_its_own_that_is_no_command():
-    assert label_keys(["none", "2", "30", "1"]) == {"none": "3", "2": "2", "30": "4", "1": "1"}
-    keys = list(label_keys([f"label {index}" for index in range(40)]).values())
-    assert len(set(keys) - {"", *"1FMNSTUX"}) == 40 - keys.count("") == 28
+@pytest.mark.parametrize(
+    ("names", "keys"),
+    [
+        ("T1,T2,T3,T4", "1234"),
+        ("N0,N1,N2,NX", "012X"),
+        ("0,1", "01"),
+        ("Stage I,Stage II,Stage IV", "124"),
+        ("pT2,pT3a,pT3b", "2AB"),
+        ("3+4,4+3,5", "AB5"),
+        ("2,10,12", "ABC"),
+        ("left,right,unknown", "LRA"),
+        ("adenoma,atypia,benign", "CDB"),
+    ],
+)
+def test_a_key_is_what_sets_its_label_apart_or_suggests_no_label(names, keys):
+    labels = names.split(",")
+    assert "".join(label_keys(labels).values()) == keys
+    assert no_value_key(labels) == ("-" if "X" in keys else "X")
+
+
+def test_a_double_tap_stores_nothing_and_any_label_can_be_typed(page, serve, project):
+    digits = {"red": "0", "green": "1", "blue": "2"}
+    rows = [row | {"colour": digits[row["colour"]]} for row in make_rows()]
+    rows[0]["colour"] = "Seldom seen"
+    study = rerun(project, rows)
+    first, second, third = [one for one, label in study.labels("colour").items() if label == "0"][
+        :3
+    ]
+    server = serve("sufo_core", "app", study.folder, "--no-browser")
+    for report_id, typed in ((first, "1"), (second, "/seld\n"), (third, "/=New  one\n")):
+        page.goto(f"{server.url}/review?task=colour&report={study.reports.at[report_id, 'key']}")
+        if report_id == first:
+            driver.give_name(page)
+        wait_for_report(page, report_id)
+        page.evaluate("""() => [..."11"].map((key) =>
+            document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true })))""")
+        expect(page.locator(".desk-status")).to_contain_text("double tap")
+        page.wait_for_timeout(500)
+        page.keyboard.type(typed)
+        expect(page.locator(".desk-status")).to_contain_text("Saved")
+    expected = [(first, "1"), (second, "Seldom seen"), (third, "=New one")]
+    assert stored(study, "corrected_label") == expected
+
+
+def test_undo_says_what_it_takes_back_and_no_note_is_lost(page, study, queue):
+    page.keyboard.press("5")
+    wait_for_report(page, queue[1])
+    page.keyboard.type("nnot saved yet\n")
+    driver.choose(page, "Task", "size")
+    expect(page.locator(".desk-status")).to_have_text("")
+    expect(page.locator(".desk-undoes")).to_contain_text(f"{queue[0]} (colour): Boundary")
+    expect(page.locator(".desk-banner")).to_contain_text(f"Your note on {queue[1]} waits")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".desk-status")).to_have_text(f"Took back {queue[0]} (colour): Boundary")
+    wait_for_report(page, queue[0])
+
+    driver.choose(page, "Show", "Skipped")
+    page.get_by_role("textbox", name="Search").fill("0100")
+    page.keyboard.press("Enter")
+    expect(page.locator(".desk-banner")).to_contain_text("1 report(s) of this task match")
+    page.get_by_role("textbox", name="Search").fill(queue[1])
+    page.keyboard.press("Enter")
+    driver.settle(page)
+    driver.choose(page, "Task", "colour")
+    wait_for_report(page, queue[1])
+    expect(page.get_by_label("Note", exact=True)).to_have_value("not saved yet")
+    page.wait_for_timeout(700)
+    page.get_by_role("button", name="Inconsistent report").click()
+    expect(page.locator(".desk-status")).to_contain_text("Saved")
+    assert stored(study, "kind", "note")[-1] == (queue[1], "verdict", "not saved yet")
+
+    page.get_by_role("button", name="Back to your queue").click()
+    expect(page.get_by_role("textbox", name="Search")).to_have_value("")
+    driver.choose(page, "Task", "colour")
+    page.get_by_role("button", name="My verdicts").click()
+    page.get_by_role("dialog").get_by_role("button", name=f"{queue[1]}: Inconsistent").click()
+    wait_for_report(page, queue[1])
+
+
+def test_a_known_name_is_offered_and_resuming_it_is_said(page, server, study):
+    Review(study, "size", "Dr *A*").judge("0007", "clear")
+    page.goto(f"{server.url}/review")
+    expect(page.get_by_text("Dr *A*, with 1 verdict(s)")).to_be_visible()
+    driver.give_name(page, "dr *a*")
+    expect(page.locator(".desk-banner")).to_contain_text("carrying on as Dr *A*, who has given 1")
+
+
+def test_every_control_is_in_view_on_a_small_laptop(page, queue):
+    page.set_viewport_size({"width": 1280, "height": 600})
+    page.keyboard.press("0")
+    wait_for_report(page, queue[1])
+    for keys in ("", "1"):
+        page.keyboard.type(keys)
+        for control in page.locator(".desk :is(button, input):visible, .sufo-study").all():
+            expect(control).to_be_in_viewport(ratio=0.99)
+    page.get_by_role("button", name="Examples").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Right kidney")

@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 import sufo_core
 from sufo_core.review.session import Review
 from sufo_core.review.store import VerdictStore
+from sufo_core.study.manifest import read_manifest
 from tests.browser import driver
 from tests.browser.proxy import proxy_to
-from tests.support import SECRET, edit
+from tests.support import SECRET, edit, twin_of
 
 LEAD, REVIEWER = "lead@work.example", "reviewer@work.example"
 SIGN_IN_FILE = """
@@ -37,7 +38,7 @@ def shared(serve, study, tmp_path, monkeypatch, request):
     with run_server_in_thread() as provider, proxy_to(port) as url:
         file.write_text(SIGN_IN_FILE.format(url=url, provider=provider.server_port))
         server = serve("sufo_core", "app", study.folder, "--sign-in", file, *more, port=port)
-        yield SimpleNamespace(url=url, direct=server.url, file=file)
+        yield SimpleNamespace(url=url, direct=server.url, file=file, server=server)
 
 
 def sign_in(page, url, name):
@@ -77,9 +78,13 @@ def test_a_deep_link_on_a_cold_server_waits_for_sign_in_and_names_the_reviewer(p
     expect(page.get_by_role("button", name="Change name")).to_have_count(0)
     assert [event.reviewer for event in VerdictStore(study.folder).events()] == [REVIEWER]
 
-    # Taken off the list, a reviewer with the page still open can save nothing more.
-    edit(shared.file, f'"{REVIEWER}"', "")
+    # Taken off the list, a reviewer with the page still open can save nothing more. That holds
+    # also once the file has been away, as it is while a deployment replaces it.
+    away = shared.file.rename(shared.file.with_name("away"))
     page.wait_for_timeout(2000)
+    away.rename(shared.file)
+    page.wait_for_timeout(1000)
+    edit(shared.file, f'"{REVIEWER}"', "")
     page.keyboard.press("0")
     expect(page.get_by_text("is not on this study's list")).to_be_visible()
     expect(page.locator(".sufo-report")).to_have_count(0)
@@ -94,7 +99,7 @@ def test_only_a_lead_sees_verdicts_and_can_follow_a_download_link(new_page, shar
     lead, reviewer, stranger = new_page(), new_page(), new_page()
     sign_in(reviewer, f"{shared.url}/export", REVIEWER)
     expect(reviewer.get_by_text("Runs finished")).to_be_visible()
-    expect(links(reviewer)).to_have_count(8)
+    expect(links(reviewer)).to_have_text(["Overview", "Review"])
     expect(reviewer.get_by_role("button", name="CSV")).to_have_count(0)
     reviewer.goto(f"{shared.url}/adjudicate")
     expect(reviewer.get_by_text("Runs finished")).to_be_visible()
@@ -130,13 +135,35 @@ def test_a_blind_reviewer_has_one_page_and_the_lead_has_all(new_page, shared, pr
 
 
 @pytest.mark.parametrize("shared", ["."], indirect=True)
-def test_only_a_lead_starts_or_switches_studies(new_page, shared):
+def test_only_a_lead_starts_or_switches_studies(new_page, shared, project):
+    twin = read_manifest(twin_of(project) / "study").id
     lead, reviewer = new_page(), new_page()
     sign_in(reviewer, f"{shared.url}/studies", REVIEWER)
     expect(reviewer.get_by_text("Runs finished")).to_be_visible()
-    reviewer.goto(f"{shared.url}/review?study=project")
+    reviewer.goto(f"{shared.url}/review?study={twin}")
     expect(reviewer.get_by_text("is not open to you")).to_be_visible()
-    sign_in(lead, f"{shared.url}/studies?study=project", LEAD)
+    sign_in(lead, f"{shared.url}/studies?study={twin}", LEAD)
     expect(lead.get_by_role("heading", name="New study")).to_be_visible()
     lead.goto(f"{shared.url}/review?study=../{shared.file.parent.name}/project")
     expect(lead.get_by_text("is not here")).to_be_visible()
+
+
+def test_signing_out_ends_other_tabs_and_the_old_cookie(new_page, shared, study):
+    page, copied = new_page(), new_page()
+    sign_in(page, f"{shared.url}/review", LEAD)
+    tab = page.context.new_page()
+    tab.goto(f"{shared.url}/review")
+    tab.locator(".sufo-report").wait_for()
+    copied.context.add_cookies(page.context.cookies())
+    page.get_by_role("button", name="Sign out").click()
+    page.get_by_role("button", name="End session").click()
+    expect(tab.get_by_role("button", name="Sign in")).to_be_visible()
+    expect(tab.locator(".sufo-report")).to_have_count(0)
+
+    shared.server.kill()
+    shared.server.start()
+    copied.goto(f"{shared.url}/review")
+    expect(copied.get_by_role("button", name="Sign in")).to_be_visible()
+    assert copied.request.get(f"{shared.url}/media/any.csv").status == 403
+    sign_in(page, f"{shared.url}/review", LEAD)
+    expect(page.locator(".sufo-report")).to_be_visible()

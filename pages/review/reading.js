@@ -1,0 +1,32 @@
+// The report's text, and the way from one marked word to the next.
+class Reading {
+  constructor(text, count) {
+    Object.assign(this, { text, count });
+  }
+
+  show(html) {
+    this.text.innerHTML = html; // Escaped by marked_report.
+    this.hits = [...this.text.querySelectorAll("mark")];
+    this.hit = -1;
+    this.text.scrollTop = 0;
+    this.count.textContent = "Nothing is marked";
+    this.nextHit();
+  }
+
+  nextHit(direction = 1) {
+    if (!this.hits.length) return;
+    this.hits[this.hit]?.classList.remove("current");
+    this.hit = (this.hit + direction + this.hits.length) % this.hits.length;
+    const mark = this.hits[this.hit];
+    mark.classList.add("current");
+    this.count.textContent = `${this.hit + 1} of ${this.hits.length}`;
+    const below = mark.offsetTop - this.text.scrollTop;
+    if (below < 0 || below > 0.75 * this.text.clientHeight) {
+      this.text.scrollTop = mark.offsetTop - this.text.clientHeight / 3;
+    }
+  }
+
+  focus() {
+    this.text.focus({ preventScroll: true });
+  }
+}
