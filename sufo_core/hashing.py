@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 
 _as_json = json.JSONEncoder(sort_keys=True).encode
@@ -15,7 +16,9 @@ def digest(*parts: object) -> str:
 
 def text_hash(*texts: str) -> str:
     """Of a text or a pair. Ignores white space, which spreadsheets and editors rewrite."""
-    return digest(*(" ".join(text.split()) for text in texts))
+    # What `digest` gives, without making an encoder for each of a table's reports.
+    quoted = ", ".join([encode_basestring_ascii(" ".join(text.split())) for text in texts])
+    return hashlib.sha256(f"[{quoted}]".encode()).hexdigest()[:16]
 
 
 def texts_hash(texts: Iterable[str]) -> str:

@@ -82,7 +82,7 @@ def test_reports_keep_their_ids_when_the_table_has_none(project):
     write_rows(project / "reports.csv", rows)
     edit(project / "study.toml", 'id = "id"\n', "")
     edit(project / "study.toml", "epochs = 4", "epochs = 1\nrecipe = 'inference'\nlayer_decay = 1")
-    study = Study(sufo_core.run(project / "study.toml", project / "study", progress=False))
+    study = Study(sufo_core.run(project / "study.toml", project / "fresh", progress=False))
     review = mend(study, Review(study, "colour", "tester").unseen[:1])
     new = read_corpus(sufo_core.correct(project / "study.toml", study.folder, project / "new"))
     assert new.reports["text"].equals(study.reports["text"])
