@@ -126,3 +126,92 @@ def test_a_patient_is_one_however_typed_and_an_unknown_one_is_nobody(tmp_path):
     owners = ["007", "7", "7.0", "ab1", " AB1", "NULL", "NULL", "", ""]
     study_file = write_study(tmp_path, table(owners, texts(9)), with_data_key('group = "patient"'))
     assert read_corpus(study_file).reports["group"].map(int).tolist() == [0, 0, 0, 3, 3, 5, 6, 7, 8]
+
+
+def dealt(groups, labels, kept=None, shares=SHARES):
+    reports = pd.DataFrame({"group": list(map(str, groups)), "label": list(labels)})
+    return pd.Series(assign(reports.rename(index=str), shares, kept or {}, salt="split"))
+
+
+def test_the_shares_are_the_papers_with_and_without_folds(tmp_path):
+    assert dealt(range(100), "a" * 100).value_counts().to_dict() == {
+        "train": 71,
+        "validation": 18,
+        "test": 11,
+    }
+    splits = split(tmp_path, table(range(200), texts(200, 5)), FOLDS)
+    assert splits.query("fold == 0")["split"].value_counts().tolist() == [128, 40, 32]
+    # Were the same reports always held out, no fold would train on them.
+    assert splits.query("split == 'train'")["report_id"].nunique() > 195
+
+
+def test_the_order_of_ids_says_nothing_of_the_split():
+    splits = dealt([f"{n:04}" for n in range(500)], "a" * 500).sort_index(key=lambda i: i.map(int))
+    gaps = pd.Series(splits.index[splits == "test"].map(int)).diff()
+    assert gaps.std() > 4
+
+
+def test_a_joined_group_goes_where_most_of_it_was():
+    kept = {"0": "test", "1": "train", "2": "train", "3": "validation"}
+    assert set(dealt("xxxx", "aaaa", kept)) == {"train"}
+
+
+def test_new_reports_make_up_for_what_the_kept_ones_lack():
+    kept = dict.fromkeys(map(str, range(11)), "test")
+    assert (dealt(range(100), "a" * 100, kept) == "test").sum() == 11
+
+
+def test_every_label_reaches_train_and_small_labels_leave_no_fold_short():
+    labels = [str(n // 2) for n in range(60)]
+    splits = dealt(range(60), labels)
+    assert {labels[int(n)] for n in splits.index[splits == "train"]} == set(labels)
+    folds = dealt(range(60), labels, shares=dict.fromkeys("abcde", 1))
+    assert folds.value_counts().tolist() == [12] * 5
+
+
+def test_given_splits_keep_their_validation_reports(tmp_path):
+    rows = [
+        row | {"part": ["test", "train", "train"][n % 3]}
+        for n, row in enumerate(table(range(120), texts(120, 5)))
+    ]
+    study_file, columns = with_data_key('split = "part"'), ["fold", "report_id", "split"]
+    before = split(tmp_path, rows[:60], study_file)[columns]
+    assert len(before.merge(split(tmp_path, rows, study_file, before)[columns])) == 60
+    rows[1]["part"] = "dev"
+    assert split(tmp_path, rows, study_file).query("split == 'validation'")["part"].tolist() == [
+        "dev"
+    ]
+    for row in rows:
+        row["colour"] = "a" if row["part"] == "train" else "b"
+    with pytest.raises(SufoError, match="train split holds only one label"):
+        split(tmp_path, rows, study_file)
+
+
+def test_every_fold_must_have_reports_to_test(tmp_path):
+    rows = table([n % 4 for n in range(40)], texts(40, 5))
+    for n, row in enumerate(rows):
+        row["colour"] = "ab"[n // 20]
+    with pytest.raises(SufoError, match="no report is left for the test split"):
+        split(tmp_path, rows, with_data_key('group = "patient"') + "folds = 5")
+
+
+def test_what_is_and_is_not_a_copy(tmp_path):
+    first, second, third, *rest = texts(200, 200)
+    halves = [first, " ".join([*first.split()[:120], *second.split()[:80]])]
+    quoted = [third, f"{third} {second}"]
+    many = [f"{rest[0]} copy {n}" for n in range(12)]  # with labels that differ
+    template = [f"{rest[1]} case {n}" for n in range(100)]  # with one label, but too many
+    rows = table(range(240), [*halves, *quoted, "", "", *many, *template, *rest[2:124]])
+    for row in rows[18:118]:
+        row["colour"] = row["size"] = "a"
+    groups = read_corpus(write_study(tmp_path, rows[::-1])).reports["group"]
+    assert groups.map(int).tolist() == [*range(6), *[6] * 12, *range(18, 240)]
+
+
+def test_copies_under_many_patients_of_one_report_each_share_a_split(tmp_path):
+    written = texts(100)
+    written[:30] = [written[0]] * 30
+    study_file = write_study(
+        tmp_path, table(range(100), written), with_data_key('group = "patient"')
+    )
+    assert read_corpus(study_file).reports["group"].nunique() == 71

@@ -28,6 +28,9 @@ def delimited_readings(name: str, text: bytes, layout: Layout) -> list[Reading]:
         # Further down, such a line is part of a report.
         if number and COLUMN_RULE.fullmatch(line) and not _is_separated(text, number):
             return [Reading(partial(_aligned_rows, text, line), is_delimited=True)]
+    if not layout.header and all("\t" in line for line in _lines(text) if line.strip()):
+        # Sentence pairs come so, with no quoting and any number of further cells.
+        return [Reading(partial(_tabbed_rows, text), is_delimited=True)]
     return [
         Reading(partial(_rows, name, text, separator, layout), is_delimited=True)
         for separator in SEPARATORS
@@ -49,6 +52,10 @@ def _lines(text: bytes) -> Iterator[str]:
 
 def _is_separated(text: bytes, lines: int) -> bool:
     return any(mark in line for line in islice(_lines(text), lines) for mark in SEPARATORS)
+
+
+def _tabbed_rows(text: bytes, notes: Notes) -> Rows:
+    return enumerate((_split(line, "\t") for line in _lines(text)), start=1)
 
 
 def _aligned_rows(text: bytes, rule: str, notes: Notes) -> Rows:
@@ -90,7 +97,9 @@ def _rows(name: str, text: bytes, separator: str, layout: Layout, notes: Notes) 
             return
         except csv.Error as error:
             cells, fault = [], str(error)
-        if fault or len(taken) > 1:
+        swallows_rows = len(taken) > 1 and taken[0].count(separator) == taken[-1].count(separator)
+        swallows_tabs = separator == "\t" and len(cells) < width == taken[0].count("\t") + 1
+        if fault or swallows_rows or swallows_tabs:
             is_cut_off = len(taken) == 1 and "end of data" in fault and separator != "\t"
             if not is_cut_off and _are_whole_rows(taken, separator, width, is_valid=not fault):
                 cells = _split(taken[0], separator)
@@ -113,8 +122,6 @@ def _are_whole_rows(lines: list[str], separator: str, width: int, *, is_valid: b
     """
     marks = lines[0].count(separator)
     if not marks or width not in (0, marks + 1):
-        return False
-    if is_valid and lines[-1].count(separator) != marks:
         return False
     whole = [line for line in lines if line.strip()]
     while not is_valid and separator not in whole[-1] and '"' not in whole[-1]:

@@ -1,14 +1,14 @@
 """Decides which reports must share a split: a patient's, and the copies of one text."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from sufo_core.corpus.copies import components, near_copies, split_words
 
-LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 NOBODY = ("", "-", "?", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "\\n")
 # Many alike texts are copies if they are few enough to fit one split, or agree in their labels.
 # Otherwise they are a template, filled in with different findings.
@@ -30,15 +30,16 @@ def link_reports(
     """
     copy_of, alike = _families(reports, labels)
     group = _groups(reports["text"], copy_of, patient_numbers(patients))
-    order = np.argsort(ids.to_numpy(), kind="stable")
-    sorted_ids = ids.to_numpy()[order]
+    order = ids.argsort().to_numpy()
 
-    def named(numbers: np.ndarray) -> np.ndarray:
-        known, first = np.unique(numbers[order], return_index=True)
-        return np.asarray(sorted_ids[first[np.searchsorted(known, numbers)]])
+    def named(numbers: np.ndarray) -> pd.Series:
+        first = np.zeros(numbers.max() + 1, dtype=int)
+        known, places = np.unique(numbers[order], return_index=True)
+        first[known] = order[places]
+        return ids.iloc[first[numbers]].set_axis(reports.index)
 
     links = {"copy_of": named(copy_of), "group": named(group), "alike": named(alike)}
-    return pd.DataFrame(links, index=reports.index, dtype="str")
+    return pd.DataFrame(links, dtype="str")
 
 
 def patient_numbers(typed: pd.Series) -> np.ndarray:
@@ -54,8 +55,10 @@ def shared_numbers(*keys: np.ndarray) -> np.ndarray:
     return components(len(rows), np.hstack([[rows, first[own]] for first, own in firsts]))
 
 
-def has_words(texts: Iterable[str]) -> np.ndarray:
-    return np.array([LETTER_OR_DIGIT.search(text) is not None for text in texts])
+def has_words(texts: pd.Series) -> np.ndarray:
+    return np.asarray(
+        pc.match_substring_regex(pa.array(texts, pa.large_string()), r"^[^\pL\pN]*[\pL\pN]")
+    )
 
 
 def _numbered(keys: pd.Series, alone: np.ndarray) -> np.ndarray:
@@ -64,7 +67,7 @@ def _numbered(keys: pd.Series, alone: np.ndarray) -> np.ndarray:
 
 def _families(reports: pd.DataFrame, labels: Sequence[pd.Series]) -> tuple[np.ndarray, np.ndarray]:
     """For each report, the number of its copies and that of the texts that are like it."""
-    same = _numbered(reports["text_hash"], alone=~has_words(reports["text"].tolist()))
+    same = _numbered(reports["text_hash"], alone=~has_words(reports["text"]))
     if reports["second"].any():
         # Pairs often share one long text, and differ in just what they are about.
         return same, same

@@ -14,6 +14,7 @@ from sufo_core.corpus.limits import HEADER_WITHIN_ROWS
 from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.readings import readings
 from sufo_core.errors import SufoError, did_you_mean, some
+from sufo_core.spreadsheet import unguarded
 
 Opening = dict[int, list[str]]  # a file's first rows that hold anything, by number
 LONG_CELL = 40
@@ -55,7 +56,7 @@ def _opening(reading: Reading, layout: Layout) -> Opening:
         limit = HEADER_WITHIN_ROWS + (layout.header_row or 0)
         for number, cells in islice(reading.rows(Notes()), limit):
             if filled(cells) and not is_rule(cells):
-                rows[number] = list(map(str, cells))
+                rows[number] = [unguarded(str(cell)) for cell in cells]
             if number == 0:  # It holds a file's own field names.
                 return {0: list(map(str, cells))}
     return rows

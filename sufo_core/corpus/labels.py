@@ -87,7 +87,7 @@ def read_labels(
 ) -> TaskLabels:
     """`rows` has each report's row in the user's table."""
     renamed = {label_key(spelling): label for spelling, label in task.merge.items()}
-    spelled = {own: renamed.get(label_key(own), own) for own in typed.unique()}
+    spelled = {own: renamed.get(label_key(own), own) for own in typed.unique().tolist()}
     keys = typed.map({own: label_key(spelling) for own, spelling in spelled.items()})
     reason = pd.Series("", index=typed.index, dtype=object)
     excluded = set(map(label_key, task.exclude))
@@ -102,7 +102,7 @@ def read_labels(
         return TaskLabels(bands, reason[reason != ""], dict(sizes), scores)
 
     used = typed[reason == ""]
-    labels = keys[used.index].map(_names(typed.map(spelled)))
+    labels = keys[reason == ""].map(_names(typed.map(spelled)))
     tally = Counter(labels.tolist())
     is_id = len(tally) == len(labels) > MIN_REPORTS_PER_LABEL
     if is_id or len(tally) > MAX_LABELS or max(map(len, tally), default=0) > MAX_LABEL_CHARACTERS:
@@ -119,17 +119,18 @@ def read_labels(
             "is a date or a time. Excel turns entries such as 3/4 into dates: format the column as "
             "text and type them again, or say under `merge` which label each stands for."
         )
-    spellings: dict[str, dict[str, int]] = {}
-    for (label, own), count in Counter(
-        zip(labels.tolist(), used.tolist(), strict=True)
-    ).most_common():
-        counts = spellings.setdefault(label, {})
-        counts[own.strip()] = counts.get(own.strip(), 0) + count
-    merged = {label: own for label, own in spellings.items() if list(own) != [label]}
     rare = labels.map(tally) < MIN_REPORTS_PER_LABEL
     reason[rare.index[rare]] = "rare label"
     counts = {label: tally[label] for label in sorted(tally, key=numbers_first)}
-    return TaskLabels(labels[~rare], reason[reason != ""], counts, merged=merged)
+    return TaskLabels(labels[~rare], reason[reason != ""], counts, merged=_merges(labels, used))
+
+
+def _merges(labels: pd.Series, typed: pd.Series) -> dict[str, dict[str, int]]:
+    spellings: dict[str, dict[str, int]] = {}
+    pairs = Counter(zip(labels.tolist(), typed.str.strip().tolist(), strict=True))
+    for (label, spelling), count in pairs.most_common():
+        spellings.setdefault(label, {})[spelling] = count
+    return {label: own for label, own in spellings.items() if list(own) != [label]}
 
 
 def _read_scores(name: str, typed: pd.Series, rows: pd.Series) -> pd.Series:

@@ -19,12 +19,14 @@ RAISED = str.maketrans("0123456789+-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻")
 
 
 def without_markup(texts: pd.Series, notes: Notes) -> pd.Series:
-    is_rtf = texts.str.contains(RTF)
-    is_html = texts.str.contains(HTML) & ~is_rtf
+    marked = texts[["<" in text or "\\" in text for text in texts.tolist()]]
+    is_rtf = marked.str.contains(RTF)
+    is_html = marked.str.contains(HTML) & ~is_rtf
     for kind, chosen, convert in (("RTF", is_rtf, _from_rtf), ("HTML", is_html, _from_html)):
         if chosen.any():
-            notes.count(f"with {kind}, read as plain text", texts.index[chosen])
-            texts = texts.mask(chosen, texts[chosen].map(convert))
+            notes.count(f"with {kind}, read as plain text", marked.index[chosen])
+            texts = texts.copy()
+            texts.update(marked[chosen].map(convert))
     return texts
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from sufo_core.config.settings import Settings
 from sufo_core.config.study_file import read_study_file
-from sufo_core.corpus.groups import has_words, link_reports, patient_numbers, shared_numbers
+from sufo_core.corpus.groups import link_reports, patient_numbers, shared_numbers
 from sufo_core.corpus.labels import TaskLabels, read_labels
 from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.rows import PAIR_BREAK, ReportRows, in_file, read_rows, table_files
@@ -70,8 +70,7 @@ def read_corpus(
 
     labels = [table[column] for column in label_columns]
     reports = texts.join(link_reports(texts, read.ids, _patients(read, settings), labels))
-    parts = zip(*map(report_parts, texts["text"].tolist(), texts["second"].tolist()), strict=True)
-    blank = ~pd.DataFrame(dict(enumerate(map(has_words, parts))), table.index).all(axis="columns")
+    blank = read.is_blank
     if data.split:
         reports["split"] = _given_splits(table[data.split], needed=~blank)
     for split in filter(None, table_files(data, study_file)):

@@ -108,7 +108,7 @@ def _source_rows(
                 spaced = dict(again.reading.rows(Notes()))
         columns = [(key, keys[:at].count(key)) for at, key in enumerate(keys)]
         for column, name in zip(columns, header.names, strict=True):
-            names.setdefault(column, _field(guard(name)))
+            names.setdefault(column, _field(_guarded(name)))
         for number, cells in body_rows(path.name, header, needed, Notes()):
             fields = [_field(guard(str(cell))) for cell in cells]
             for at, typed in enumerate(spaced.get(number, [])[: len(fields)]):

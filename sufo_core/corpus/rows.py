@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from sufo_core.config.data import Data
 from sufo_core.config.study_file import locate
 from sufo_core.corpus.cells import Layout, column_key
+from sufo_core.corpus.groups import has_words
 from sufo_core.corpus.labels import label_key
 from sufo_core.corpus.limits import MAX_REPORT_CHARACTERS, MAX_ROWS
 from sufo_core.corpus.markup import without_markup
@@ -24,11 +26,12 @@ SHORTEST_CHUNK = 200  # characters, where a database cuts text into rows of one 
 
 @dataclass(frozen=True)
 class ReportRows:
-    """`table`, `texts` and `ids` have a report a row, under the number of its first in the file."""
+    """The first four have a report a row, under the number of its first row in the file."""
 
     table: pd.DataFrame  # the columns read, as typed
     # text, text_hash and second, which is where a pair's second text starts, or else 0.
     texts: pd.DataFrame
+    is_blank: pd.Series  # where the text, or one of a pair, has no letter or digit
     ids: pd.Series
     id_of_row: pd.Series  # for every row that a report was read from
     notes: Notes
@@ -47,9 +50,11 @@ def read_rows(
     first_rows = pd.Series(table.index, index=table.index)
     if data.id:
         given = table[data.id].str.strip()
-        is_nothing = (given == "") & _is_empty(table[data.text])
-        notes.count("with neither an id nor a text, not used", table.index[is_nothing])
-        table, first_rows = _merged(table[~is_nothing], data, wanted, notes)
+        if (given == "").any():
+            is_nothing = (given == "") & _is_empty(table[data.text])
+            notes.count("with neither an id nor a text, not used", table.index[is_nothing])
+            table = table[~is_nothing]
+        table, first_rows = _merged(table, data, wanted, notes)
     if table.empty:
         raise SufoError(f"No row has any text in column {data.text[0]!r}. Check `text`.")
 
@@ -63,7 +68,8 @@ def read_rows(
         ids = _given_ids(table[data.id], texts["text_hash"], data, notes)
     else:
         ids = _ids_from_text(texts["text_hash"], table[wanted])
-    return ReportRows(table, texts, ids, first_rows.map(ids), notes)
+    is_blank = pd.Series(~np.all([has_words(part) for part in parts], axis=0), table.index)
+    return ReportRows(table, texts, is_blank, ids, first_rows.map(ids), notes)
 
 
 def table_files(data: Data, study_file: Path) -> dict[str, Path]:
@@ -173,7 +179,8 @@ def _texts(cells: pd.Series, data: Data, study_file: Path, notes: Notes) -> pd.S
             f"The report in row {some(map(str, texts.index[long]))} is over the limit of "
             f"{MAX_REPORT_CHARACTERS:,} characters."
         )
-    return (texts if data.keep_markup else without_markup(texts, notes)).str.normalize("NFC")
+    texts = texts if data.keep_markup else without_markup(texts, notes)
+    return texts if texts.str.isascii().all() else texts.str.normalize("NFC")
 
 
 def _given_ids(typed: pd.Series, hashes: pd.Series, data: Data, notes: Notes) -> pd.Series:

@@ -52,34 +52,31 @@ def read_table(
     needed = list(positions.values())
     # REDCap's own columns say which rows belong together.
     if every_column or REDCAP_INSTRUMENT in keys:
-        for position, name in enumerate(map(plain_name, header.names)):
+        for position, name in enumerate(" ".join(name.split()) for name in header.names):
             if name and position not in needed:
                 positions[f"{name} ({position + 1})" if name in positions else name] = position
         positions = dict(sorted(positions.items(), key=lambda named: named[1]))
 
-    numbers, rows, size = [], [], 0
+    places, size = list(positions.values()), 0
+    numbers: list[int] = []
+    found: list[str] = []  # row after row: a list for each would keep the garbage collector busy
     for number, cells in body_rows(path.name, header, needed, notes):
-        own = [cells[position] for position in positions.values()]
+        own = [cells[place] for place in places]
         try:
             size += len("".join(own))
         except TypeError:
-            _require_one_value(
-                f"{path.name}, row {number}", dict(zip(positions, own, strict=True)), wanted
-            )
+            place = f"{path.name}, row {number}"
+            _require_one_value(place, dict(zip(positions, own, strict=True)), wanted)
             size += len("".join(own := list(map(str, own))))
         numbers.append(number)
-        rows.append(own)
-        if len(rows) > MAX_ROWS or size > MAX_MEBIBYTES * 2**20:
-            require_rows(path.name, len(rows))
+        found += own
+        if len(numbers) > MAX_ROWS or size > MAX_MEBIBYTES * 2**20:
+            require_rows(path.name, len(numbers))
             require_size(f"{path.name}, unpacked,", size)
-    if not rows:
+    if not numbers:
         raise SufoError(f"{path.name} has a header but no reports.")
-    cells_of = zip(positions, zip(*rows, strict=True), strict=True)
-    return pd.DataFrame({name: _column(own, header) for name, own in cells_of}).set_axis(numbers)
-
-
-def plain_name(name: str) -> str:
-    return " ".join(unguarded(name).split())
+    table = {name: _column(found[at :: len(places)], header) for at, name in enumerate(positions)}
+    return pd.DataFrame(table).set_axis(numbers)
 
 
 def body_rows(name: str, header: Header, needed: Sequence[int], notes: Notes) -> Rows:
@@ -90,14 +87,24 @@ def body_rows(name: str, header: Header, needed: Sequence[int], notes: Notes) ->
     named = (position for position, title in enumerate(header.names) if title.strip())
     width = max(needed if header.row < 0 and needed else named) + 1
     headings: list[list[str]] = []  # as they stand in the file, to know them when they come again
+    heading_cells: set[str] = set()
     first_shapes: set[str] = set()
     is_padded = follows_gap = False
+    full, sampled = len(header.names), header.row + SHAPES_SAMPLED
     for number, cells in header.reading.rows(notes):
+        if number > sampled and len(cells) == full > 1 and not is_padded and cells[1]:
+            # Nearly every row is plainly a report, which is quicker to see than what it is not.
+            first = str(cells[0])
+            if first[:1].isalnum() and not TOTAL.match(first) and first not in heading_cells:
+                follows_gap = False
+                yield number, cells
+                continue
         if number > header.row and is_padded:
             cells = [cell.rstrip() for cell in cells]
         own = filled(cells)
         if number <= header.row:
             headings = [*headings[-1:], own]
+            heading_cells.update(cells[:1])
             if own and number < header.row:
                 notes.count("above the header, not used", [number])
             continue
@@ -110,16 +117,16 @@ def body_rows(name: str, header: Header, needed: Sequence[int], notes: Notes) ->
         follows_gap = False
         if len(cells) < width and _only_ends_early(cells, needed, first_shapes):
             notes.count("with cells missing at the end, which were read as empty", [number])
-        elif len(cells) < width or (header.row >= 0 and filled(cells[len(header.names) :])):
+        elif len(cells) < width or (header.row >= 0 and filled(cells[full:])):
             raise SufoError(
                 f"{name}, row {number}: {len(cells)} cell(s) where "
                 f"{'the header has' if header.row >= 0 else 'the study file needs'} {width}. "
                 "Remove the row if it is not a report, or put quotation marks around text that "
                 "holds a separator or a line break."
             )
-        elif number < header.row + SHAPES_SAMPLED:
+        elif number <= sampled:
             first_shapes.add(shape(str(cells[0])))
-        yield number, cells + [""] * (len(header.names) - len(cells))
+        yield number, cells + [""] * (full - len(cells))
 
 
 def _no_report(own: list[str], headings: list[list[str]], width: int, *, follows_gap: bool) -> str:
@@ -162,7 +169,8 @@ def _require_one_value(place: str, cells: dict[str, Any], wanted: list[str]) -> 
             )
 
 
-def _column(cells: Sequence[str], header: Header) -> pd.Series:
-    if header.reading.is_delimited:
-        cells = [unguarded(cell) if cell[:1] == "'" else cell for cell in cells]
-    return pd.Series([plain_lines(cell) if "\r" in cell else cell for cell in cells], dtype="str")
+def _column(cells: list[str], header: Header) -> pd.Series:
+    column = pd.Series(cells, dtype="str")
+    if header.reading.is_delimited and column.str.startswith("'").any():
+        column = column.map(unguarded)
+    return column.map(plain_lines) if any("\r" in cell for cell in cells) else column

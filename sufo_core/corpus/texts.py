@@ -18,6 +18,8 @@ OUT_OF_SCOPE = {b"%PDF-": "a PDF", b"MSH|": "HL7", b"FHS|": "HL7", b"BHS|": "HL7
 def find_encoding(data: bytes) -> str | None:
     """None for bytes that are not text."""
     if not data.startswith((codecs.BOM_LE, codecs.BOM_BE)) and b"\0" not in data[:4]:
+        if data.isascii():
+            return "utf-8"
         # No detector notices UTF-8 with a bad byte, and every accent would be garbled for it.
         readable = data.decode(errors="ignore")
         accents = len(readable) - len(readable.encode("ascii", "ignore"))
