@@ -60,7 +60,7 @@ class Contest:
 
     def trainer(self, *, tuned: bool, epochs: int | None = None) -> dict:
         """`tuned` gives it our precision, and our choice to drop no attention weights."""
-        from sufo_core.training.products import has_bfloat16
+        from sufo_core.training.matmul import has_bfloat16
 
         study, run, settings = self.study, self.run, self.study.settings.training
         job = {
@@ -114,7 +114,7 @@ def product_rates(device: str) -> tuple[float, float]:
     """Operations a second at the precisions of training and of features, by the faster routine."""
     import torch
 
-    from sufo_core.training.products import has_bfloat16, linear
+    from sufo_core.training.matmul import has_bfloat16, linear
 
     size = 8192 if device == "cuda" else 2048
 

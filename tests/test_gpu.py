@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from sufo_core.config.training import Training
+from sufo_core.tasks import CLASSIFICATION
 from sufo_core.training import finetune
 from sufo_core.training.classifier import unwatched
 from sufo_core.training.finetune import Examples, FineTuning
@@ -22,14 +23,22 @@ def tuning(folder, device, padding=9, **settings):
         for row, label in enumerate(labels)
     ]
     splits = np.repeat(["train", "validation"], [126, 24])
-    examples = Examples(pretrained.tokenize(texts), labels, splits, 3)
-    training = Training(**{"learning_rate": 2e-3, "epochs": 4} | settings)
-    return FineTuning(pretrained, examples, training, seed=0, device=device, advance=unwatched)
+    examples = Examples(CLASSIFICATION, pretrained.tokenize(texts), labels, splits, 3)
+    training = Training(**{"learning_rate": 2e-3, "epochs": 4, "head": "random"} | settings)
+    return FineTuning(
+        pretrained,
+        examples,
+        training,
+        seed=0,
+        device=device,
+        advance=unwatched,
+        start_features=np.zeros((150, 0)),
+    )
 
 
 def losses(run):
-    while run.epochs_done < 4:
-        run.train_epoch()
+    while run.stages_done < 4:
+        run.train_stage()
     return [moment.train_loss for moment in run.history]
 
 
@@ -60,7 +69,7 @@ def test_every_architecture_learns(tmp_path, model_type):
 
 def test_a_step_never_waits_for_the_gpu(tiny_model):
     run = tuning(tiny_model, "cuda")
-    run.train_epoch()
+    run.train_stage()
     torch.cuda.set_sync_debug_mode("error")
     try:
         run._take_step(np.arange(8))
@@ -72,7 +81,7 @@ def test_a_step_never_waits_for_the_gpu(tiny_model):
 def test_a_run_goes_on_from_its_state(tmp_path):
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
     whole, resumed = tuning(folder, "cuda"), tuning(folder, "cuda")
-    whole.train_epoch()
+    whole.train_stage()
     resumed.resume(whole.state())
     np.testing.assert_allclose(losses(resumed), losses(whole), atol=0.01)
 

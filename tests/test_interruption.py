@@ -19,6 +19,7 @@ from sufo_core.pipeline import cluster
 from sufo_core.pipeline.options import Options
 from sufo_core.study.reader import Study
 from sufo_core.training.finetune import FineTuning
+from sufo_core.training.fitted import FittedModel
 from tests.support import edit, make_model, make_rows, write_study
 
 RUN = "import sufo_core, sys; sufo_core.run(*sys.argv[1:], device='cpu')"
@@ -57,20 +58,20 @@ def test_a_killed_run_leaves_a_study_that_opens_and_goes_on(trained, tmp_path):
 def test_after_a_full_disk_only_unfinished_epochs_are_trained(
     trained, tmp_path, monkeypatch, epochs_saved
 ):
-    epochs, train, weights = [], FineTuning.train_epoch, FineTuning.save_weights
+    epochs, train, weights = [], FineTuning.train_stage, FittedModel.save
 
     def until_full(work):
         def watched(self, *arguments):
             if len(epochs) == epochs_saved:
                 epochs.append("full")
                 raise OSError(errno.ENOSPC, "No space left on device")
-            epochs.extend([self.epochs_done + 1] * (work is train))
+            epochs.extend([self.stages_done + 1] if work is train else [])
             return work(self, *arguments)
 
         return watched
 
-    monkeypatch.setattr(FineTuning, "train_epoch", until_full(train))
-    monkeypatch.setattr(FineTuning, "save_weights", until_full(weights))
+    monkeypatch.setattr(FineTuning, "train_stage", until_full(train))
+    monkeypatch.setattr(FittedModel, "save", until_full(weights))
     arguments = trained / "study.toml", tmp_path / "study"
     with pytest.raises(OSError, match="No space"):
         sufo_core.run(*arguments, device="cpu")
@@ -91,7 +92,7 @@ def test_one_failing_model_does_not_lose_the_others(tmp_path, tiny_model, monkey
 
     monkeypatch.setattr(FineTuning, "_draw", fail)
     with pytest.raises(
-        SufoError, match=r"2 of 4 runs failed.*frail, seed 0: failed \(RuntimeError\)"
+        SufoError, match=r"2 of 4 runs failed.*frail, seed 0: failed \(RuntimeError"
     ):
         sufo_core.run(study_file, tmp_path / "study")
     assert {run.id.model for run in Study(tmp_path / "study").runs()} == {"tiny"}

@@ -6,6 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sufo_core import SufoError
+from sufo_core.config.tasks import Task
 from sufo_core.plotting.report import Marks, marked_report
 from sufo_core.reading.focus import Focus, find_hits, shared_words
 from sufo_core.reading.passages import Budget, choose_passages, model_input
@@ -66,8 +68,30 @@ def test_slips_come_after_true_hits_and_spare_short_terms_and_numbers():
     assert Focus(("ileum", "grade 3")).hits("ilium, grade 4") == []
 
 
-def test_learned_terms_are_whole_words():
-    assert Focus(("no", "+"), learned=True).hits("nodes: no, 3+4") == [(7, 9), (12, 13)]
+def found(text, *terms, learned=()):
+    return [text[start:end] for start, end in Focus(terms, learned).hits(text)]
+
+
+def test_learned_phrases_are_whole_words_with_any_number():
+    assert found("nodes: no, 3+4", learned=("no", "+")) == ["no", "+"]
+    text = "pT3a, ptx, apt 2, pTl; Grade: Ill, grade in"
+    assert found(text, learned=("pt #", "grade #")) == ["pT3", "Grade: Ill", "pTl"]
+
+
+def test_a_term_may_be_whole_words_or_a_pattern():
+    text = "ER positive, never pT2b or pTx; er\n status"
+    assert found(text, "er") == ["ER", "er", "er"]
+    assert found(text, '"er"') == ["ER", "er"]
+    assert found(text, '"er status"', "/pt[1-4]/") == ["er\n status", "pT2"]
+    assert found(text, "/q*/") == []
+
+
+def test_a_pattern_that_is_broken_or_endless_is_refused(monkeypatch):
+    with pytest.raises(ValueError, match=r"/pT\[/ is not a regular expression"):
+        Task(label="stage", focus="/pT[/")
+    monkeypatch.setattr("sufo_core.reading.focus.PATTERN_SECONDS", 0.01)
+    with pytest.raises(SufoError, match="takes too long"):
+        found("a" * 60 + "!", "/(a|aa)+$/")
 
 
 def test_a_pair_shares_words_in_any_letter_case():

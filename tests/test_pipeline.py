@@ -15,7 +15,6 @@ from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
 from sufo_core.training.classifier import Features
-from sufo_core.training.pretrained import Pretrained
 from tests.support import (
     ARCHITECTURES,
     MISLABELLED,
@@ -169,7 +168,7 @@ def test_folds_are_pooled_and_seeds_averaged(project, rerun):
 
 @pytest.mark.parametrize(("rate", "status"), [("1e-12", "collapsed"), ("1e30", "diverged")])
 def test_a_failed_run_says_so_and_its_outliers_are_not_queued(project, rerun, rate, status):
-    edit(project / "study.toml", "3e-3", rate)
+    edit(project / "study.toml", "3e-3", f'{rate}\nhead = "random"')
     rerun()
     assert sufo_core.show(project / "study", "runs")["status"].tolist() == [status] * 2
     assert set(sufo_core.export(project / "study")["status"]) == {"inside"}
@@ -215,7 +214,7 @@ def test_a_folder_that_is_busy_foreign_or_newer_is_refused(project, rerun):
     with pytest.raises(SufoError, match="not empty and is not a study"):
         sufo_core.run(project / "study.toml", project, progress=False)
     manifest = project / "study" / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     with pytest.raises(SufoError, match="newer SUFO"):
         rerun()
 
@@ -235,23 +234,16 @@ def test_what_holds_patients_data_is_private_to_its_owner(trained, study, tmp_pa
         assert not path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO), path
 
 
-def test_seeds_and_folds_share_their_tokens_and_untuned_features(tmp_path, tiny_model, monkeypatch):
+def test_seeds_share_their_untuned_features(tmp_path, tiny_model, monkeypatch):
     study_file = write_study(tmp_path, make_rows(), model=tiny_model)
-    edit(study_file, "epochs = 4", "epochs = 1\nseeds = [0, 1]\nfolds = 2")
-    calls = []
+    edit(study_file, "epochs = 4", "epochs = 1\nseeds = [0, 1]")
+    calls, extract = [], Features.extract
 
-    def count(kind, name):
-        work = getattr(kind, name)
+    def counted(self, rows, *more):
+        calls.append((type(self), len(rows)))
+        return extract(self, rows, *more)
 
-        def counted(self, rows, *more):
-            calls.append((name, type(self), len(rows)))
-            return work(self, rows, *more)
-
-        monkeypatch.setattr(kind, name, counted)
-
-    count(Pretrained, "tokenize"), count(Features, "extract")
-    monkeypatch.setattr("sufo_core.pipeline.run.explain", lambda *_: None)
+    monkeypatch.setattr(Features, "extract", counted)
     sufo_core.run(study_file, tmp_path / "study", progress=False)
-    # For each of two tasks; features are the pretrained model's and the control's.
-    assert calls.count(("tokenize", Pretrained, 150)) == 2
-    assert calls.count(("extract", Features, 150)) == 2 * 2
+    # For each of two tasks, the pretrained model's and the control's.
+    assert calls.count((Features, 150)) == 2 * 2

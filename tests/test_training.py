@@ -4,7 +4,6 @@ from functools import partial
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 from transformers import AutoModel, AutoModelForMaskedLM, get_linear_schedule_with_warmup
 
 from sufo_core import SufoError
@@ -12,16 +11,16 @@ from sufo_core.config.training import Training
 from sufo_core.reading.focus import Focus
 from sufo_core.reading.passages import choose_passages, model_input
 from sufo_core.stats import validation
-from sufo_core.training import fast_path, finetune, products, steps
+from sufo_core.tasks import CLASSIFICATION
+from sufo_core.training import fast_path, finetune, matmul, steps
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
-from sufo_core.training.dropout import ThriftyDropout
+from sufo_core.training.dropout import FastDropout
 from sufo_core.training.finetune import Examples, FineTuning
 from sufo_core.training.masked import masked_log_probabilities
 from sufo_core.training.optimizer import follow_schedule, make_optimizer
 from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
-from sufo_core.training.saliency import token_saliency
 from tests.support import ARCHITECTURES, edit, make_model, make_rows
 
 TEXTS = [("shade : olive .",), ("the sample was cut and stained with care",), ("azure",)]
@@ -43,9 +42,12 @@ def tuning(folder, **settings):
     labels = (np.arange(120) % 10 == 0).astype(int)
     texts = [("shade : olive" if label else "shade : azure",) for label in labels]
     splits = np.repeat(["train", "validation"], [100, 20])
-    examples = Examples(pretrained.tokenize(texts), labels, splits, 2)
-    training = Training(learning_rate=2e-3, **settings)
-    return FineTuning(pretrained, examples, training, seed=0, device="cpu", advance=ignore)
+    examples = Examples(CLASSIFICATION, pretrained.tokenize(texts), labels, splits, 2)
+    training = Training(**{"learning_rate": 2e-3, "epochs": 5, "head": "random"} | settings)
+    start = classifier(folder)[1].extract(examples.tokens)[-1]
+    return FineTuning(
+        pretrained, examples, training, seed=0, device="cpu", advance=ignore, start_features=start
+    )
 
 
 @pytest.mark.parametrize("model_type", [*ARCHITECTURES, "xlm-roberta"])
@@ -72,7 +74,7 @@ def test_the_gpus_padded_pass_gives_the_packed_ones_features(tiny_model):
 def test_the_padded_layer_compiles_whole_and_once(tiny_model, monkeypatch):
     graphs = []
     counted = torch.compile(
-        fast_path._through_layer,
+        fast_path._encoder_layer,
         backend=lambda graph, _: graphs.append(graph) or graph,
         fullgraph=True,
         dynamic=True,
@@ -111,8 +113,8 @@ def test_the_fast_path_has_the_stock_gradients(tiny_model):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("model_type", ["bert", "distilbert"])
-def test_the_quick_products_give_the_stock_features(tmp_path, monkeypatch, model_type):
-    monkeypatch.setattr(products, "HAS_AVX512", True)
+def test_the_fast_matmul_gives_the_stock_features(tmp_path, monkeypatch, model_type):
+    monkeypatch.setattr(matmul, "HAS_AVX512", True)
     pretrained, model = classifier(make_model(tmp_path, model_type, hidden_size=256))
     tokens = pretrained.tokenize(LONG_TEXTS)
     with torch.profiler.profile() as seen:
@@ -125,11 +127,11 @@ def test_the_quick_products_give_the_stock_features(tmp_path, monkeypatch, model
 
 
 def test_mixed_precision_points_the_stock_gradients_way(tmp_path, monkeypatch):
-    monkeypatch.setattr(products, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(matmul, "has_bfloat16", lambda _: True)
     pretrained, model = classifier(make_model(tmp_path, hidden_size=256, initializer_range=0.08))
     batch = model.batcher.pad(pretrained.tokenize(LONG_TEXTS), model.device)
     weights = [own for name, own in model.named_parameters() if re.search(r"layer.*weight", name)]
-    with products.mixed_precision(model.encoder):
+    with matmul.mixed_precision(model.encoder):
         mixed = model(batch)
     model.use_fast_path = False
     exact = model(batch)
@@ -142,28 +144,27 @@ def test_mixed_precision_points_the_stock_gradients_way(tmp_path, monkeypatch):
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
 @pytest.mark.parametrize("model_type", ARCHITECTURES)
 def test_every_architecture_learns_as_a_wide_model_would(tmp_path, monkeypatch, model_type):
-    monkeypatch.setattr(products, "SMALLEST_WIDTH", 1)
-    monkeypatch.setattr(products, "HAS_AVX512", True)
-    monkeypatch.setattr(products, "has_bfloat16", lambda _: True)
+    monkeypatch.setattr(matmul, "SMALLEST_WIDTH", 1)
+    monkeypatch.setattr(matmul, "HAS_AVX512", True)
+    monkeypatch.setattr(matmul, "has_bfloat16", lambda _: True)
     run = tuning(make_model(tmp_path, model_type), epochs=3, attention_dropout=True)
     for _ in range(3):
-        run.train_epoch()
+        run.train_stage()
     assert run.best.validation_macro_f1 == 1
-    tokens = Pretrained("tiny", tmp_path).tokenize(TEXTS)
-    assert all((own > 0).all() for own in token_saliency(run.model.eval(), tokens))
 
 
 @pytest.mark.parametrize("model_type", ["bert", "roberta", "xlnet"])
 def test_training_only_the_used_words_changes_nothing(tmp_path, monkeypatch, model_type):
     folder = make_model(tmp_path, model_type)
     narrow = tuning(folder, weight_decay=0)
-    logits = narrow.train_epoch().logits
+    logits = narrow.train_stage().logits
     assert len(narrow.model.encoder.get_input_embeddings().weight) < 10
     monkeypatch.setattr(finetune, "narrow_vocabulary", lambda *_: None)
     whole = tuning(folder, weight_decay=0)
-    np.testing.assert_allclose(logits, whole.train_epoch().logits, atol=1e-3)
-    narrow.save_weights(tmp_path / "a"), whole.save_weights(tmp_path / "b")
-    torch.testing.assert_close(*(load_file(tmp_path / name) for name in "ab"), atol=2e-3, rtol=0)
+    np.testing.assert_allclose(logits, whole.train_stage().logits, atol=1e-3)
+    narrow.finish(), whole.finish()
+    weights = narrow.model.state_dict(), whole.model.state_dict()
+    torch.testing.assert_close(*weights, atol=2e-3, rtol=0)
 
 
 def test_the_schedule_is_that_of_transformers(tiny_model):
@@ -176,9 +177,9 @@ def test_the_schedule_is_that_of_transformers(tiny_model):
         theirs.step(), schedule.step()
 
 
-def test_thrifty_dropout_drops_its_share_independently_and_keeps_the_mean():
+def test_fast_dropout_drops_its_share_independently_and_keeps_the_mean():
     torch.manual_seed(0)
-    dropout, ones = ThriftyDropout(0.1), torch.ones(200_001)
+    dropout, ones = FastDropout(0.1), torch.ones(200_001)
     kept = dropout(ones)
     assert kept.mean().item() == pytest.approx(1, abs=0.003)
     by_place = (kept[1:] == 0).view(-1, 4).float()
@@ -189,7 +190,7 @@ def test_thrifty_dropout_drops_its_share_independently_and_keeps_the_mean():
 
 def test_a_batch_too_large_for_memory_is_taken_in_pieces_to_the_same_end(tmp_path, monkeypatch):
     folder = make_model(tmp_path, hidden_dropout_prob=0.0)
-    expected, add = tuning(folder).train_epoch().logits, steps.Steps._add_gradient
+    expected, add = tuning(folder).train_stage().logits, steps.Steps._add_gradient
 
     def within_three(self, batch):
         loss = add(self, batch)
@@ -199,7 +200,7 @@ def test_a_batch_too_large_for_memory_is_taken_in_pieces_to_the_same_end(tmp_pat
 
     monkeypatch.setattr(steps.Steps, "_add_gradient", within_three)
     cramped = tuning(folder)
-    np.testing.assert_allclose(cramped.train_epoch().logits, expected, atol=1e-3)
+    np.testing.assert_allclose(cramped.train_stage().logits, expected, atol=1e-3)
     assert cramped._steps.at_once == 2
 
 
@@ -223,37 +224,22 @@ def test_each_sentence_of_a_pair_is_pooled_over_its_own_tokens(tmp_path, model_t
         np.testing.assert_allclose(pooled[:, :, row], torch.stack(expected, dim=1), atol=1e-5)
 
 
-@pytest.mark.parametrize("model_type", ["bert", "distilbert", "xlnet"])
-def test_saliency_is_the_stock_gradient_at_each_word(tmp_path, model_type):
-    pretrained, model = classifier(make_model(tmp_path, model_type))
-    tokens = pretrained.tokenize(TEXTS)
-    for report, found in zip(tokens, token_saliency(model, tokens), strict=True):
-        alone = {key: torch.tensor(ids).long()[None] for key, ids in report.items()}
-        embedded = model.encoder.get_input_embeddings()(alone.pop("input_ids"))
-        last = model.encoder(inputs_embeds=embedded, **alone)[0][0, model.batcher.cls_column]
-        top = model.head(last).topk(2).values
-        lengths = torch.autograd.grad(top[0] - top[1], embedded)[0][0].norm(dim=-1)
-        words = lengths[:-2] if model_type == "xlnet" else lengths[1:-1]
-        np.testing.assert_allclose(found, words, rtol=1e-3, atol=1e-7)
-
-
-def test_batches_hold_rare_and_common_labels_alike(tiny_model):
-    run, drawn = tuning(tiny_model), []
-    step = run._take_step
-    run._take_step = lambda rows: (drawn.extend(rows), step(rows))
-    run.train_epoch()
-    assert max(drawn) < 100
-    assert 0.35 < np.mean(np.array(drawn) % 10 == 0) < 0.65
+@pytest.mark.parametrize(("balance", "share"), [(1, 0.5), (0.5, 0.25), (0, 0.1)])
+def test_a_rare_label_is_drawn_as_often_as_balance_says(tiny_model, balance, share):
+    run = tuning(tiny_model, balance=balance)
+    drawn = np.concatenate([run._draw() for _ in range(30)])
+    assert drawn.max() < 100
+    assert np.mean(drawn % 10 == 0) == pytest.approx(share, abs=0.03)
 
 
 def test_the_best_checkpoint_may_lie_inside_an_epoch(tiny_model, monkeypatch):
     scores = iter([0.1, 0.9, 0.2, 0.3, 0.2, 0.1, 0.1])
     monkeypatch.setattr(validation, "macro_f1", lambda _: next(scores))
     run = tuning(tiny_model, epochs=2, validate_every=5)
-    run.train_epoch(), run.train_epoch()
+    run.train_stage(), run.train_stage()
     assert [moment.step for moment in run.history] == [5, 10, 13, 15, 20, 25, 26]
     assert run.best.step == 10
-    logits = torch.tensor(run.best_snapshot().logits[100:])
+    logits = torch.tensor(run.finish().logits[100:])
     loss = torch.nn.functional.cross_entropy(logits, (torch.arange(20) % 10 == 0).long())
     assert loss.item() == pytest.approx(run.best.validation_loss, abs=1e-5)
 
@@ -314,7 +300,7 @@ def test_the_best_checkpoint_can_be_chosen_by_accuracy(tiny_model, monkeypatch):
     monkeypatch.setattr(validation, "macro_f1", lambda _: next(f1s))
     monkeypatch.setattr(validation, "accuracy", lambda _: next(accuracies))
     run = tuning(tiny_model, epochs=2, select_by="accuracy")
-    run.train_epoch(), run.train_epoch()
+    run.train_stage(), run.train_stage()
     assert run.best.epoch == 2
 
 

@@ -36,6 +36,8 @@ KNOWN = {
     "microsoft/BiomedNLP-PubMedBERT-base-uncased-abstract": BASE,
 }
 DEFAULT_MODEL = next(iter(KNOWN))
+WEIGHT_FILES = ("model.safetensors", "pytorch_model.bin")
+TOKENIZER_FILES = ("tokenizer.json", "vocab.*", "*.model")
 SHAPE_KEYS = (
     ("num_hidden_layers", "n_layers", "n_layer"),
     ("hidden_size", "dim", "d_model"),
@@ -63,17 +65,51 @@ def name_advice(source: str) -> str:
     return f"{hint.strip() or 'Check the name.'} {LOCAL_ADVICE}"
 
 
-def _fetch_config(source: str, revision: str | None) -> Path | None:
-    """Only the model's name leaves this computer, and only if it has no copy."""
+def cached_commit(source: str, revision: str | None) -> str | None:
+    """The commit that a hub model's name and revision stand for on this computer."""
+    config_file = _cached_config(source, revision)
+    return config_file.parent.name if config_file else None
+
+
+def fetch_commit(source: str, revision: str | None) -> str | None:
+    config_file = _fetch_config(source, revision)
+    return config_file.parent.name if config_file else None
+
+
+def cached_model(source: str, revision: str | None) -> Path | None:
+    """The folder of a hub model whose weights and tokenizer this computer has."""
+    if not (config_file := _cached_config(source, revision)):
+        return None
+    folder = config_file.parent
+    needed = [WEIGHT_FILES, TOKENIZER_FILES]
+    for index in folder.glob("*.index.json"):  # of weights that come in several files
+        parts = json.loads(index.read_bytes())["weight_map"].values()
+        needed = [TOKENIZER_FILES, *((part,) for part in parts)]
+    has_all = all(any(any(folder.glob(name)) for name in names) for names in needed)
+    return folder if has_all else None
+
+
+def _cached_config(source: str, revision: str | None) -> Path | None:
     if not find_spec("huggingface_hub"):
         return None
+    from huggingface_hub import try_to_load_from_cache
+
+    with suppress(ValueError):  # a name that no model can have
+        if isinstance(
+            path := try_to_load_from_cache(source, "config.json", revision=revision), str
+        ):
+            return Path(path)
+    return None
+
+
+def _fetch_config(source: str, revision: str | None) -> Path | None:
+    """Only the model's name leaves this computer, and only if it has no copy."""
+    if (cached := _cached_config(source, revision)) or not find_spec("huggingface_hub"):
+        return cached
     import huggingface_hub as hub
     from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     try:
-        cached = hub.try_to_load_from_cache(source, "config.json", revision=revision)
-        if isinstance(cached, str):
-            return Path(cached)
         # Unlike a download, this is not tried again and again.
         address = hub.hf_hub_url(source, "config.json", revision=revision)
         hub.get_hf_file_metadata(address, timeout=HUB_SECONDS)

@@ -9,7 +9,8 @@ from pydantic import (
 
 from sufo_core.config.section import Section, Seeds, Word, Words
 
-TFIDF, MAJORITY = BASELINES = ("TF-IDF", "majority label")
+BASELINES = ("L1 n-grams", "untrained cosine", "TF-IDF", "majority label")
+L1_NGRAMS, COSINE, TFIDF, MAJORITY = BASELINES
 ENSEMBLE = "ensemble"
 
 

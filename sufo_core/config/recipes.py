@@ -2,9 +2,20 @@
 
 from typing import Any
 
+# Fine-tuning as the papers did it, without SUFO's own additions.
+PLAIN = {
+    "read": "focus",
+    "pairs": "together",
+    "head": "random",
+    "balance": 1.0,
+    "label_smoothing": 0.0,
+    "checkpoint": "best",
+    "attention_dropout": True,
+}
 RECIPES: dict[str, dict[str, Any]] = {
     "default": {},
     "pathology": {
+        **PLAIN,
         "epochs": 25,
         "seeds": [0, 1, 2],
         "max_tokens": 512,
@@ -14,9 +25,9 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epsilon": 1e-8,
         "warmup": 0.2,
         "validate_every": 50,
-        "attention_dropout": True,
     },
     "inference": {
+        **PLAIN,
         "epochs": 10,
         "seeds": [0, 1, 2],
         "max_tokens": 256,
@@ -27,13 +38,12 @@ RECIPES: dict[str, dict[str, Any]] = {
         "epsilon": 1e-6,
         "warmup": 0.1,
         "select_by": "accuracy",
-        "attention_dropout": True,
     },
     "similarity": {
+        **PLAIN,
         "epochs": 23,
         "max_tokens": 128,
         "learning_rate": 2e-5,
         "batch_size": 32,
-        "attention_dropout": True,
     },
 }

@@ -1,5 +1,6 @@
 """About how long a study will train on this computer's CPU, and how much disk it will fill."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,9 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from sufo_core.config.hub import Shape
+from sufo_core.config.schedule import schedule
 from sufo_core.config.training import Training
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import SHARES
+from sufo_core.tasks import kind_of
 
 CHARACTERS_PER_TOKEN = 4
 # A backward and a forward pass cost about three forward passes.
@@ -17,7 +20,7 @@ TRAINING_COST = 3
 # Operations a second that one core reaches in a whole run. Further cores add less and less.
 CORE_RATE, CORE_RETURNS, MOST_CORES = 8.5e10, 0.8, 16
 AVX512_GAIN = 2
-PASSAGES_FILL = 0.8  # of the budget, in a report that is over it
+PASSAGES_FILL = 0.6  # of the budget, in a report that is over it
 SECONDS_BESIDE_TRAINING = 4  # of each run
 
 
@@ -48,23 +51,27 @@ def estimate(corpus: Corpus, shapes: Mapping[str, Shape], training: Training) ->
         rate *= AVX512_GAIN
     tokens = corpus.reports["text"].str.len() / CHARACTERS_PER_TOKEN
     tokens = tokens.where(tokens <= training.max_tokens, PASSAGES_FILL * training.max_tokens)
+    folds = training.folds or 1
+    share = SHARES["train"] / (1 - SHARES["test"]) * (1 - 1 / folds) or SHARES["train"]
     runs, seconds, size = 0, 0.0, 0.0
     for task, labelled in corpus.tasks.items():
         reports, imbalance = len(labelled.labels), corpus.settings.tasks[task].imbalance
         sizes = [reports] if imbalance is None or imbalance.whole else []
         sizes += [imbalance.size or reports // 2] * len(imbalance.shares) if imbalance else []
         length = tokens[labelled.labels.index].mean()
-        passes = training.epochs * (TRAINING_COST * SHARES["train"] + 1)
+        outputs = kind_of(corpus.settings.tasks[task]).outputs(labelled.names)
         for name, shape in shapes.items():
             seeds = corpus.settings.models[name].seeds or training.seeds
-            each = len(seeds) * (training.folds or 1)
+            each = len(seeds) * folds
             weights = shape.width * (12 * shape.layers * shape.width + shape.vocabulary)
             operations = shape.layers * shape.width * length * (24 * shape.width + 4 * length)
             for used in sizes:
                 runs += each
-                # The pretrained model and its random control read the reports once for all runs.
-                seconds += (each * passes + 2) * used * operations / rate
-                size += 2 * each * weights + 4 * (each + 1) * used * shape.layers * shape.width
+                plan = schedule(training, math.ceil(share * used), outputs)
+                passes = plan.epochs * TRAINING_COST * share + plan.stages
+                # The pretrained model and its random control read each fold once for all seeds.
+                seconds += (each * passes + 2 * folds) * used * operations / rate
+                size += 2 * each * weights + 4 * (each + folds) * used * shape.layers * shape.width
     return Estimate(
         runs, round((seconds + runs * SECONDS_BESIDE_TRAINING) / 60, 1), round(size / 1e6, 1)
     )

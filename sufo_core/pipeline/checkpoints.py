@@ -5,7 +5,7 @@ from typing import Any
 
 from sufo_core.corpus.outside import find_checkpoints
 from sufo_core.errors import SufoError
-from sufo_core.pipeline.capture import Capture, Onlooker
+from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import OutsideJob
 from sufo_core.pipeline.progress import Progress
@@ -46,7 +46,8 @@ class CheckpointsRun:
         case, max_tokens = self._job.case, self._job.trained.max_tokens
         tokens = self._pretrained.tokenize_as_typed(case.whole.rows, max_tokens)
         start = Start(folder, self._job, self._pretrained, tokens, self._device)
-        onlooker = Onlooker(Capture(case, start.features(progress.advance)), self._select_by)
+        capture = Capture(case, start.features(progress.advance))
+        training = ExternalTraining(capture, self._select_by)
         head = None
         for checkpoint in self._checkpoints:
             progress.stage(checkpoint.folder.name)
@@ -55,10 +56,10 @@ class CheckpointsRun:
             # Its own tokenizer may know words that the source's does not.
             tokens = saved.tokenize_as_typed(case.whole.rows, max_tokens)
             snapshot = classifier.snapshot(tokens, progress.advance)
-            if onlooker.see(checkpoint.step, checkpoint.epoch, snapshot):
+            if training.add_snapshot(checkpoint.step, checkpoint.epoch, snapshot):
                 head = classifier.head(snapshot)
         progress.stage("analysing")
-        return Outcome.seen_by(onlooker, head, start.random_features, start.perplexity())
+        return Outcome.from_external(training, head, start.random_features, start.perplexity)
 
     def _open(self, folder: Path) -> Pretrained:
         source = self._pretrained

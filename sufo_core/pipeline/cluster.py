@@ -22,6 +22,7 @@ from sufo_core.pipeline.plan import make_plan
 from sufo_core.pipeline.progress import Progress
 from sufo_core.study.format import MANIFEST
 from sufo_core.study.reader import Study
+from sufo_core.training.process import tune_process
 
 CONNECT_SECONDS = 20
 # Torch seeds one generator for a whole process, so a worker's threads must take turns.
@@ -78,6 +79,7 @@ def _run(study_file: Path, folder: Path, key: str, options: Options) -> tuple[bo
         raise SufoError(
             f"A worker cannot see {study_file} and {folder}. Put them on a shared disk."
         )
+    tune_process()
     with _turn:
         changed = (folder / MANIFEST).stat().st_mtime_ns
         found = _planned(study_file, folder, options, changed).get(key)

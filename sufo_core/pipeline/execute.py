@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from sufo_core.config.training import Training
-from sufo_core.errors import SufoError
-from sufo_core.pipeline.cache import Cache
+from sufo_core.failures import cause
 from sufo_core.pipeline.conclude import Outcome, conclude
 from sufo_core.pipeline.jobs import Job, OutsideJob
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.progress import Progress
 from sufo_core.pipeline.saved_features import SavedFeaturesRun
+from sufo_core.study.cache import Cache
 from sufo_core.study.format import MAIN, RUNS
 
 
@@ -66,9 +66,7 @@ def carry_out(folder: Path, job: Job, work: Work, progress: Progress) -> tuple[b
         except OSError:
             raise
         except Exception as error:  # Whatever stops one model must not cost the others.
-            # A library's message may quote its input.
-            cause = str(error) if isinstance(error, SufoError) else type(error).__name__
-            return False, f"failed ({cause})"
+            return False, f"failed ({cause(error, folder)})"
     return True, f"{record.status} in {record.seconds:.0f} s on {record.device}"
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sufo_core.config.models import Trained
+from sufo_core.config.training import Training
 from sufo_core.corpus.outside import find_checkpoints, outside_paths
 from sufo_core.corpus.reports import Corpus
 from sufo_core.hashing import digest, file_hash
@@ -13,9 +14,11 @@ from sufo_core.pipeline.cases import Case
 from sufo_core.pipeline.models import Models, folder_identity
 from sufo_core.study.format import MAIN
 from sufo_core.study.run import RunId
+from sufo_core.tasks import SIMILARITY
 
-# These reach a run through its seed, splits and texts, which its key holds already.
-INDIRECT_SETTINGS = {"recipe", "seeds", "folds", "max_tokens", "read"}
+# These reach a run through its seed and splits, which its key holds already.
+INDIRECT_SETTINGS = {"recipe", "seeds", "folds"}
+TRAINING_VERSION = 2  # of what no setting names
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,11 @@ def run_id(case: Case, model: str, seed: int, **more: Any) -> RunId:
     )
 
 
+def is_apart(case: Case, training: Training) -> bool:
+    """Whether a run encodes each pair's texts apart, and scores them by their cosine."""
+    return case.kind is SIMILARITY and training.pairs == "apart"
+
+
 def variant_jobs(corpus: Corpus, models: Models, folds: Sequence[Case]) -> Iterator[Job]:
     """For the folds of one task and variant."""
     training = corpus.settings.training
@@ -48,8 +56,12 @@ def variant_jobs(corpus: Corpus, models: Models, folds: Sequence[Case]) -> Itera
             continue
         for seed in model.seeds or training.seeds:
             for case in folds:
-                pretrained_key = digest(models.identities[name], case.passages.key)
-                key = digest(pretrained_key, case.key, recipe, seed)
+                reader = case.readers.reader if case.readers else None
+                read = case.passages.key, reader and reader.cut_at, is_apart(case, training)
+                pretrained_key = digest(models.identities[name], read)
+                # The perturbed readings follow from the whole texts and the terms.
+                perturbed = reader and reader.cues and (case.whole.key, reader.terms)
+                key = digest(TRAINING_VERSION, pretrained_key, case.key, perturbed, recipe, seed)
                 yield Job(run_id(case, name, seed, key=key, pretrained_key=pretrained_key), case)
 
 

@@ -5,11 +5,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sufo_core.config.hub import cached_commit, fetch_commit
 from sufo_core.config.study_file import model_folder
 from sufo_core.corpus.reports import Corpus
 from sufo_core.errors import SufoError
 from sufo_core.hashing import digest, file_hash
 from sufo_core.reading.passages import Budget
+from sufo_core.study.reader import Study
 
 if TYPE_CHECKING:
     from sufo_core.training.pretrained import Pretrained
@@ -35,23 +37,52 @@ def folder_identity(folder: Path) -> str:
 
 
 class Models:
-    def __init__(self, corpus: Corpus, trust_code: bool = False) -> None:
+    def __init__(self, corpus: Corpus, trust_code: bool = False, device: str = "auto") -> None:
+        self.device = device  # for the little that they do outside a run
         self._settings, self._trust_code = corpus.settings, trust_code
         self._folders = {
             name: model_folder(model, corpus.study_file)
             for name, model in self._settings.models.items()
         }
         self._loaded: dict[str, Pretrained] = {}
+        self._used_commits: dict[str, str] = {}
         # Those that SUFO fine-tunes itself, on passages.
         self.own = [name for name, model in self._settings.models.items() if not model.trained]
 
+    def remember(self, earlier: Study) -> None:
+        """Note the commits that a study has used, so that a finished one needs no hub."""
+        for run in earlier.ended:
+            name, commit = run.id.model, run.record.model_revision
+            now, then = (own.models.get(name) for own in (self._settings, earlier.settings))
+            if (
+                commit
+                and now
+                and then
+                and (now.source, now.revision) == (then.source, then.revision)
+            ):
+                self._used_commits[name] = commit
+
+    @cached_property
+    def commits(self) -> dict[str, str | None]:
+        """Of the hub models: this computer's copy, else the study's, else the hub's latest."""
+        commits = {}
+        for name, model in self._settings.models.items():
+            if model.source and not self._folders[name]:
+                named = model.source, model.revision
+                try:
+                    known = cached_commit(*named) or self._used_commits.get(name)
+                    commits[name] = known or fetch_commit(*named)
+                except SufoError as error:
+                    raise SufoError(f"Model {name}: {error}") from None
+        return commits
+
     @cached_property
     def identities(self) -> dict[str, str]:
-        """A hub model by its name, a folder by its contents."""
+        """A hub model by its name and commit, a folder by its contents."""
         return {
             name: folder_identity(folder)
             if (folder := self._folders[name])
-            else digest(model.source, model.revision)
+            else digest(model.source, self.commits.get(name))
             for name, model in self._settings.models.items()
         }
 
@@ -60,10 +91,9 @@ class Models:
             require_torch()
             from sufo_core.training.pretrained import Pretrained
 
-            model = self._settings.models[name]
-            source = self._folders[name] or str(model.source)
+            source = self._folders[name] or str(self._settings.models[name].source)
             self._loaded[name] = Pretrained(
-                name, source, model.revision, trust_code=self._trust_code
+                name, source, self.commits.get(name), trust_code=self._trust_code
             )
         return self._loaded[name]
 

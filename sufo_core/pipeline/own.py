@@ -1,35 +1,41 @@
 """A run that SUFO fine-tunes itself."""
 
+import shutil
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache, partial
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from sufo_core.config.schedule import schedule
 from sufo_core.config.training import Training
-from sufo_core.pipeline.cache import RESUME, WEIGHTS, Cache
+from sufo_core.files import new_folder
 from sufo_core.pipeline.capture import Capture
-from sufo_core.pipeline.cases import Texts
 from sufo_core.pipeline.conclude import Outcome
-from sufo_core.pipeline.jobs import Job
-from sufo_core.pipeline.pairs import analysed_rows
+from sufo_core.pipeline.jobs import Job, is_apart
 from sufo_core.pipeline.progress import Progress
 from sufo_core.pipeline.start import Start
-from sufo_core.training.batches import Tokens
+from sufo_core.stats.decoding import analysed_rows
+from sufo_core.stats.validation import DivergedError, Snapshot
+from sufo_core.study.cache import RESUME, Cache
+from sufo_core.tasks import SIMILARITY
 from sufo_core.training.device import pick_device
-from sufo_core.training.finetune import Examples, FineTuning, epoch_work
+from sufo_core.training.finetune import Examples, FineTuning, stage_work
+from sufo_core.training.fitted import FittedModel
 from sufo_core.training.optimizer import top_learning_rate
 from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
 
-# A GPU's epoch can be shorter than the writing of its state.
+MODEL = "model"  # the folder in a run's cache that holds its FittedModel
+# A GPU's stage can be shorter than the writing of its state.
 GPU_SECONDS_BETWEEN_STATES = 120
-
-
-@lru_cache(maxsize=1)
-def _tokens(pretrained: Pretrained, texts: Texts) -> list[Tokens]:
-    """A model's seeds and folds on a task follow each other, and share these."""
-    return pretrained.tokenize(texts.rows)
+# Perturbed readings of each training report, and of all together: many reports need none.
+MOST_READINGS, MOST_PERTURBED = 15, 8000
+SECOND_TRY_RATE = 1 / 3
 
 
 class OwnRun:
@@ -37,67 +43,125 @@ class OwnRun:
         pretrained.try_out()
         if settings.layer_decay < 1 and not pretrained.has_separate_layers:
             raise pretrained.refusal("has no separate layers for layer_decay to act on")
+        case = job.case
+        assert case.readers, "SUFO's own runs always have a reader"
         self._job, self._pretrained, self._settings = job, pretrained, settings
+        self._readers, self._apart = case.readers, is_apart(case, settings)
         self._device = pick_device(device)
         self.known: dict[str, Any] = {
             "device": self._device,
             "model_revision": pretrained.revision,
             "learning_rate": top_learning_rate(settings, pretrained.config.hidden_size),
         }
-        self.work = settings.epochs * epoch_work(job.case.splits) + len(job.case.splits)
+        self._schedule = schedule(settings, int((case.splits == "train").sum()), case.outputs)
+        self._stage_work = stage_work(self._schedule, case.splits)
+        self.work = self._schedule.stages * self._stage_work + len(case.splits)
 
     def cost(self) -> float:
         return self.work * self._pretrained.cost_of_report(self._job.case.passages.rows)
 
     def finish(self, folder: Path, progress: Progress) -> Outcome:
-        job, case = self._job, self._job.case
-        tokens = _tokens(self._pretrained, case.passages)
-        start = Start(folder, job, self._pretrained, tokens, self._device)
+        job, case, examples = self._job, self._job.case, self._examples()
+        start = Start(folder, job, self._pretrained, examples.tokens, self._device)
         progress.stage("epoch 0")
-        capture = Capture(case, start.features(progress.advance))
-        tuning = FineTuning(
-            self._pretrained,
-            Examples(tokens, case.truth, case.splits, case.outputs),
-            self._settings,
-            seed=job.id.seed,
-            device=self._device,
-            advance=progress.advance,
-        )
         cache = Cache(folder, job.id.key)
-        self._train(tuning, capture, cache, progress)
+        tuning, capture, best = self._train(
+            examples, start.features(progress.advance), cache, progress
+        )
         progress.stage("analysing")
-        best = tuning.best_snapshot()
-        cache.save_with(WEIGHTS, tuning.save_weights)
+        model, reader = tuning.model, self._readers.reader
+        fitted = FittedModel(
+            model, self._pretrained, reader, case.kind, case.label_names, self._apart
+        )
+        shutil.rmtree(cache.path(MODEL), ignore_errors=True)
+        with new_folder(cache.path(MODEL)) as partial_folder:
+            fitted.save(partial_folder)
         pools = None
-        if case.is_scored:
-            pairs = [tokens[row] for row in analysed_rows(case.splits)]
-            pools = partial(start.pool, pairs), pool_pairs(tuning.model, pairs)
-        trained = tuning.history, best, tuning.best.epoch, tuning.model.linear_head()
-        del tuning  # before the pretrained model is loaded again
-        return Outcome(capture, *trained, start.random_features, start.perplexity(), pools)
+        if case.kind is SIMILARITY:
+            pairs = [examples.tokens[row] for row in analysed_rows(case.splits)]
+            pools = partial(start.pool, pairs), partial(pool_pairs, model, pairs)
+        return Outcome(
+            capture=capture,
+            history=tuning.history,
+            best=best,
+            best_epoch=tuning.best.epoch,
+            head=model.linear_head(),
+            random_features=start.random_features,
+            perplexity=start.perplexity,
+            pools=pools,
+        )
+
+    def _examples(self) -> Examples:
+        case, reader = self._job.case, self._readers.reader
+        tokenize = partial(self._pretrained.tokenize, max_tokens=reader.cut_at, apart=self._apart)
+        given = case.kind, tokenize(case.passages.rows), case.truth, case.splits, case.outputs
+        if reader.cues is None or self._settings.read != "passages":
+            return Examples(*given)
+        ids = case.reports["report_id"]
+        texts = pd.Series([text for (text,) in case.whole.rows], ids)[case.splits == "train"]
+        count = min(MOST_READINGS, MOST_PERTURBED // len(texts))
+        readings = self._readers.perturbed(texts, count, np.random.default_rng(self._job.id.seed))
+        named = (f"{case.task}: {label}".replace("_", " ") for label in case.label_names)
+        names = [reader.model_input(name, [(0, len(name))]) for name in named]
+        return Examples(*given, list(map(tokenize, readings)), tokenize(names))
 
     def _train(
-        self, tuning: FineTuning, capture: Capture, cache: Cache, progress: Progress
+        self, examples: Examples, features: np.ndarray, cache: Cache, progress: Progress
+    ) -> tuple[FineTuning, Capture, Snapshot]:
+        """Unless `epochs` is set, a run that has not learned is tried again, more gently."""
+        settings, state = self._settings, cache.bundle(RESUME)
+
+        def attempt(settings: Training, number: int) -> tuple[FineTuning, Capture, Snapshot]:
+            tuning = FineTuning(
+                self._pretrained,
+                examples,
+                settings,
+                seed=self._job.id.seed + 2**32 * number,
+                device=self._device,
+                advance=progress.advance,
+                start_features=features[-1],
+            )
+            capture = Capture(self._job.case, features)
+            if state:
+                tuning.resume(state)
+                capture.resume(state)
+                capture.epochs = self._schedule.recorded[: tuning.stages_done + 1]
+                progress.skip(tuning.stages_done * self._stage_work)
+                state.clear()
+            self._take_stages(tuning, capture, cache, progress, number)
+            return tuning, capture, tuning.finish()
+
+        if settings.epochs:
+            return attempt(settings, 0)
+        if not state.get("attempt"):
+            with suppress(DivergedError):
+                tuning, capture, best = attempt(settings, 0)
+                if tuning.has_learned(best):
+                    return tuning, capture, best
+                del tuning, capture, best
+        self.known["learning_rate"] *= SECOND_TRY_RATE
+        return attempt(
+            settings.model_copy(update={"learning_rate": self.known["learning_rate"]}), 1
+        )
+
+    def _take_stages(
+        self, tuning: FineTuning, capture: Capture, cache: Cache, progress: Progress, attempt: int
     ) -> None:
-        if state := cache.bundle(RESUME):
-            tuning.resume(state)
-            capture.resume(state)
-            progress.skip(tuning.epochs_done * epoch_work(self._job.case.splits))
-        del state
         pause = GPU_SECONDS_BETWEEN_STATES if self._device == "cuda" else 0
-        saved_at, epochs = time.monotonic(), self._settings.epochs
+        saved_at, epochs = time.monotonic(), self._schedule.recorded
         captured: Future[None] | None = None
-        # An epoch's features are reduced while a GPU trains the next.
+        # A stage's features are reduced while a GPU trains the next.
         with ThreadPoolExecutor(1) as aside:
-            for epoch in range(tuning.epochs_done + 1, epochs + 1):
-                progress.stage(f"epoch {epoch}/{epochs}")
-                snapshot = tuning.train_epoch()
+            for epoch in epochs[tuning.stages_done + 1 :]:
+                progress.stage(f"epoch {epoch}/{epochs[-1]}" + ", second try" * attempt)
+                snapshot = tuning.train_stage()
                 if captured:
                     captured.result()
                 captured = aside.submit(capture.add_epoch, epoch, snapshot)
                 if time.monotonic() - saved_at >= pause:
                     captured.result()
-                    cache.save_bundle(RESUME, tuning.state() | capture.state())
+                    state = tuning.state() | capture.state() | {"attempt": np.array(attempt)}
+                    cache.save_bundle(RESUME, state)
                     saved_at = time.monotonic()
         if captured:
             captured.result()

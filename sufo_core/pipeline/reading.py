@@ -1,79 +1,101 @@
-"""Settles what the models read of each of a task's reports."""
+"""Settles what the models read of each of a task's reports, fold by fold."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
-from sufo_core.corpus.labels import label_indices
 from sufo_core.corpus.reports import Corpus
 from sufo_core.hashing import digest
 from sufo_core.pipeline.models import Models
-from sufo_core.reading.focus import Focus, Span
-from sufo_core.reading.passages import choose_passages
+from sufo_core.reading import fitting
+from sufo_core.reading.fitting import CrossFitted
+from sufo_core.reading.focus import Span
+from sufo_core.reading.reader import Reader
 from sufo_core.study.reader import Study
 
-SELECTOR_PARTS = 5
-# A word is at least a token, and seldom more than two.
-LONG_SHARE_OF_BUDGET = 0.5
+READERS, FOLD_PASSAGES = "readers", "fold_passages"  # the input tables that keep a Reading
+SPAN_COLUMNS = ["report_id", "start", "end"]
+
+
+@dataclass(frozen=True)
+class FoldReading:
+    readers: CrossFitted
+    passages: Mapping[str, list[Span]]  # by report id, in the order that they are read
 
 
 @dataclass(frozen=True)
 class Reading:
     key: str  # of all that it depends on
-    passages: dict[str, list[Span]]
-    learned_terms: list[str]
+    folds: list[FoldReading] = field(default_factory=list)  # none, if SUFO trains no model itself
+    learned_terms: list[str] = field(default_factory=list)
+
+    def tables(self, splits: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """`passages` has what each report's test fold read of it, and else the only fold."""
+        spans = [
+            (number, report_id, *span)
+            for number, fold in enumerate(self.folds)
+            for report_id, own in fold.passages.items()
+            for span in own
+        ]
+        readers = [
+            (number, reader.to_json())
+            for number, fold in enumerate(self.folds)
+            for reader in fold.readers.readers
+        ]
+        shown = by_fold = pd.DataFrame(spans, columns=["fold", *SPAN_COLUMNS])
+        if len(self.folds) > 1:
+            shown = by_fold.merge(splits.loc[splits["split"] == "test", ["fold", "report_id"]])
+        return {
+            "passages": shown[SPAN_COLUMNS].sort_values(SPAN_COLUMNS),
+            FOLD_PASSAGES: by_fold,
+            READERS: pd.DataFrame(readers, columns=["fold", "reader"]),
+        }
 
 
 def task_reading(
     corpus: Corpus, task: str, splits: pd.DataFrame, models: Models, earlier: Study | None
 ) -> Reading:
     if not models.own:
-        return Reading(digest(), {}, [])
-    training, labels = corpus.settings.training, corpus.tasks[task].labels
-    terms = corpus.settings.tasks[task].focus if training.read == "passages" else []
-    ids = labels.index.tolist()
-    texts, seconds = (corpus.reports.loc[ids, column].tolist() for column in ("text", "second"))
-    words = int(LONG_SHARE_OF_BUDGET * training.max_tokens)
-    learns = (
-        training.read == "passages"
-        and not (terms or any(seconds))
-        and any(len(text.split(maxsplit=words)) > words for text in texts)
-    )
-    parts = _selector_parts(corpus, task, splits) if learns else np.zeros(len(ids), int)
-    taught_by = [labels.tolist(), parts.tolist(), _hints(corpus, task)] if learns else []
-    identities = [models.identities[name] for name in models.own]
-    key = digest(ids, corpus.texts_key, terms, training.max_tokens, identities, taught_by)
-
+        return Reading(digest())
+    key = _key(corpus, task, splits, models)
     if earlier and (record := earlier.manifest.tasks.get(task)) and record.passages == key:
-        kept = {report_id: earlier.passages(task, report_id) for report_id in ids}
-        return Reading(key, kept, record.learned_terms)
+        return Reading(key, list(_stored(corpus, task, splits, earlier)), record.learned_terms)
 
-    budgets = models.budgets()
-    focus, learned = {0: Focus(tuple(terms))}, []
-    if learns:
-        from sufo_core.reading.selector import learn_focus
-
-        indices = label_indices(labels, corpus.tasks[task].names)
-        hints, max_tokens = _hints(corpus, task), training.max_tokens
-        focus = learn_focus(texts, indices, parts, hints=hints, max_tokens=max_tokens)
-        votes = Counter(term for own in focus.values() for term in own.terms)
-        learned = [term for term, count in votes.most_common() if 2 * count >= len(focus)]
-    hits = [focus[part].hits(text) for part, text in zip(parts, texts, strict=True)]
-    chosen = choose_passages(texts, hits, budgets, seconds)
-    return Reading(key, dict(zip(ids, chosen, strict=True)), learned)
-
-
-def _selector_parts(corpus: Corpus, task: str, splits: pd.DataFrame) -> np.ndarray:
-    """The test folds, or else parts of train. Neither a report nor its copy teaches its own."""
-    ids, by_report = corpus.tasks[task].labels.index, splits.set_index("report_id")
-    if corpus.settings.training.folds:
-        return by_report.loc[by_report["split"] == "test", "fold"][ids].to_numpy()
-    dealt = [int(digest(group), 16) % SELECTOR_PARTS for group in corpus.reports.loc[ids, "group"]]
-    return np.where(by_report["split"][ids] == "train", dealt, -1)
+    reports = corpus.reports.loc[corpus.tasks[task].labels.index]
+    folds: list[FoldReading] = []
+    for _, own in splits.groupby("fold"):
+        readers = fitting.fit_readers(corpus, task, own)
+        is_same = folds and readers.reader.cues is None  # since no label shapes it
+        passages = folds[0].passages if is_same else readers.passages(reports, models.budgets)
+        folds.append(FoldReading(readers, passages))
+    texts = reports["text"].tolist()
+    votes = Counter(
+        phrase for fold in folds for phrase in fitting.strongest_phrases(fold.readers.reader, texts)
+    )
+    learned = [phrase for phrase, count in votes.most_common() if 2 * count >= len(folds)]
+    return Reading(key, folds, learned)
 
 
-def _hints(corpus: Corpus, task: str) -> list[str]:
-    own = corpus.settings.tasks[task]
-    return [task, own.column, own.description, *corpus.tasks[task].names]
+def _key(corpus: Corpus, task: str, splits: pd.DataFrame, models: Models) -> str:
+    training, labels = corpus.settings.training, corpus.tasks[task].labels
+    shaped_by: list[object] = [models.identities[name] for name in models.own]
+    if fitting.learns_cues(corpus, task):
+        groups = corpus.reports.loc[labels.index, "group"].tolist()
+        shaped_by = [labels.tolist(), groups, fitting.task_names(corpus, task)]
+    settings = corpus.settings.tasks[task].focus, training.max_tokens, training.read
+    return digest(
+        fitting.VERSION, corpus.texts_key, splits.to_numpy().tolist(), settings, shaped_by
+    )
+
+
+def _stored(corpus: Corpus, task: str, splits: pd.DataFrame, study: Study) -> Iterator[FoldReading]:
+    readers, spans = (study.input_table(name, task) for name in (READERS, FOLD_PASSAGES))
+    for fold, own in splits.groupby("fold"):
+        saved = readers.loc[readers["fold"] == fold, "reader"]
+        passages: dict[str, list[Span]] = {one: [] for one in corpus.tasks[task].labels.index}
+        for report_id, start, end in spans.loc[spans["fold"] == fold, SPAN_COLUMNS].to_numpy():
+            passages[report_id].append((start, end))
+        parts = fitting.cross_fitting_parts(corpus, own)
+        yield FoldReading(CrossFitted(list(map(Reader.from_json, saved)), parts), passages)

@@ -12,7 +12,7 @@ from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import split_task
 from sufo_core.errors import SufoError, did_you_mean
 from sufo_core.hashing import digest
-from sufo_core.pipeline.capture import Capture, Onlooker
+from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.cases import task_cases
 from sufo_core.pipeline.conclude import Outcome, conclude
 from sufo_core.pipeline.jobs import Job, run_id
@@ -46,7 +46,7 @@ class StudyRecorder:
         if model in (*corpus.settings.models, *BASELINES, ""):
             raise SufoError(f"The name {model!r} is taken in this study. Give the model another.")
         require_given_splits(corpus, task, model)
-        self._case = next(task_cases(corpus, task, split_task(corpus, task), {}))
+        self._case = next(task_cases(corpus, task, split_task(corpus, task)))
         if self._case.variant != MAIN:
             raise SufoError(f"Task {task} has only subsets. Set its imbalance.whole to true.")
         prepare(folder)
@@ -62,14 +62,14 @@ class StudyRecorder:
         self._classifier = OutsideClassifier(model, self._encoder.tokenizer, order)
         self._tokens = self._encoder.tokenize_as_typed(self._case.whole.rows, self._max_tokens)
         capture = Capture(self._case, self._classifier.snapshot(self._tokens).features)
-        self._onlooker = Onlooker(capture, self._corpus.settings.training.select_by)
+        self._training = ExternalTraining(capture, self._corpus.settings.training.select_by)
         self._head: Head | None = None
         self._diverged = False
 
     def add_epoch(self, step: int, epoch: float) -> None:
         snapshot = self._classifier.snapshot(self._tokens)
         try:
-            if self._onlooker.see(step, epoch, snapshot):
+            if self._training.add_snapshot(step, epoch, snapshot):
                 self._head = self._classifier.head(snapshot)
         except DivergedError:
             self._diverged = True  # Whether to stop is the Trainer's business.
@@ -82,10 +82,10 @@ class StudyRecorder:
         known = {"device": device, "seconds": round(time.perf_counter() - self._started, 1)}
 
         def finish() -> Outcome:
-            if self._diverged or not self._onlooker.history:
+            if self._diverged or not self._training.history:
                 raise DivergedError
-            return Outcome.seen_by(
-                self._onlooker,
+            return Outcome.from_external(
+                self._training,
                 self._head,
                 lambda: self._encoder.random_features(device).extract(self._tokens),
             )

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from sufo_core.pipeline.cache import FEATURES, Cache
 from sufo_core.pipeline.jobs import Job
 from sufo_core.stats.perplexity import perplexity, sample_texts
+from sufo_core.study.cache import FEATURES, Cache
 from sufo_core.study.run import PerplexityResult
 from sufo_core.training.batches import Tokens
 from sufo_core.training.classifier import Advance, Features
@@ -25,12 +25,12 @@ class Start:
         self._cache = Cache(folder, job.id.pretrained_key)
 
     def features(self, advance: Advance) -> np.ndarray:
-        return self._cache.array(FEATURES, lambda: self._reader().extract(self._tokens, advance))
+        return self._cache.array(FEATURES, lambda: self._model().extract(self._tokens, advance))
 
     def pool(self, pairs: Sequence[Tokens]) -> np.ndarray:
-        return pool_pairs(self._reader(), pairs)
+        return pool_pairs(self._model(), pairs)
 
-    def _reader(self) -> Features:
+    def _model(self) -> Features:
         return Features(self._pretrained.load_weights(), self._pretrained.tokenizer).to(
             self._device
         )

@@ -1,6 +1,7 @@
-"""What a model has to beat: a classifier of word counts, and always giving the commonest label."""
+"""What a model has to beat: linear models of words, and always giving the commonest label."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,29 +11,62 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from threadpoolctl import threadpool_limits
 
-from sufo_core.config.models import MAJORITY, TFIDF
+from sufo_core.config.models import L1_NGRAMS, MAJORITY, TFIDF
 from sufo_core.reading.focus import TOKEN
+from sufo_core.reading.linear import fit_l1
+from sufo_core.reading.ngrams import Vocabulary, sample_rows
 from sufo_core.stats.scores import confusion, macro_f1
 
 INVERSE_PENALTIES = (1, 10, 100)
 MAX_TERMS = 50_000
+MAX_CHARACTERS = 30_000_000  # that the L1 model is fitted to: about 10,000 pathology reports
 
 
 def baseline_predictions(
     texts: Sequence[tuple[str, ...]], labels: np.ndarray, splits: np.ndarray, n_labels: int
 ) -> pd.DataFrame:
     """A column of predicted labels for each baseline, a row a report."""
+    found = baseline_probabilities(texts, texts, labels, splits, n_labels)
+    answers = {name: own.argmax(axis=1) for name, own in found.items()}
+    return pd.DataFrame(answers).assign(
+        **{MAJORITY: np.bincount(labels[splits == "train"]).argmax()}
+    )
+
+
+def baseline_probabilities(
+    passages: Sequence[tuple[str, ...]],
+    whole: Sequence[tuple[str, ...]],
+    labels: np.ndarray,
+    splits: np.ndarray,
+    n_labels: int,
+) -> dict[str, np.ndarray]:
+    """(reports, labels) for TF-IDF, which reads the passages, and L1, which reads it all."""
     train, validation = np.flatnonzero(splits == "train"), np.flatnonzero(splits == "validation")
-    terms = term_weights(texts, train)
+    terms = term_weights(passages, train)
     classifier = LogisticRegression(class_weight="balanced", max_iter=1000, warm_start=True)
+    candidates = np.zeros((len(INVERSE_PENALTIES), len(labels), n_labels))
     with threadpool_limits(1):
-        candidates = [
-            classifier.set_params(C=inverse).fit(terms[train], labels[train]).predict(terms)
-            for inverse in INVERSE_PENALTIES
-        ]
-    counts = confusion(labels[validation], np.array(candidates)[:, validation], n_labels)
-    best = candidates[macro_f1(counts).argmax()]
-    return pd.DataFrame({TFIDF: best, MAJORITY: np.bincount(labels[train]).argmax()})
+        for candidate, inverse in zip(candidates, INVERSE_PENALTIES, strict=True):
+            classifier.set_params(C=inverse).fit(terms[train], labels[train])
+            candidate[:, classifier.classes_] = classifier.predict_proba(terms)
+    counts = confusion(labels[validation], candidates[:, validation].argmax(axis=2), n_labels)
+    return {
+        L1_NGRAMS: _l1_probabilities(list(map(" ".join, whole)), labels, train, n_labels),
+        TFIDF: candidates[macro_f1(counts).argmax()],
+    }
+
+
+def _l1_probabilities(
+    texts: Sequence[str], labels: np.ndarray, train: np.ndarray, n_labels: int
+) -> np.ndarray:
+    train = train[sample_rows([texts[row] for row in train], MAX_CHARACTERS)]
+    training_texts = [texts[row] for row in train]
+    vocabulary = Vocabulary.learn(training_texts)
+    model = fit_l1(vocabulary.presence(training_texts), labels[train], n_labels)
+    # Only the few n-grams that have a weight are looked for in all the texts.
+    used = model.coef.any(axis=0)
+    presence = Vocabulary(vocabulary.hashes[used]).presence(texts)
+    return replace(model, coef=model.coef[:, used]).probabilities(presence)
 
 
 def baseline_scores(

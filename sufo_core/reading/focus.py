@@ -1,4 +1,4 @@
-"""Finds the words around which a long report is read."""
+"""Finds a task's focus terms and learned phrases in a report."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,26 +8,35 @@ from itertools import zip_longest
 
 import regex
 
+from sufo_core.config.training import term_pattern
+from sufo_core.errors import SufoError
+from sufo_core.reading.words import mend_slips
+
 Span = tuple[int, int]
 
 # One slip turns a shorter word into too many real ones.
 MIN_LETTERS_FOR_SLIPS = 6
 # Unlike the usual pattern, this keeps lone digits and signs: findings are often written in them.
 TOKEN = r"\w+|[^\w\s]"
+ANY_NUMBER, NUMBER = "#", r"(?:\d+(?:\.\d+)?|(?<![a-z])(?:i{1,3}|iv)(?![a-z]))"
+PATTERN_SECONDS = 2  # in one report
 
 
 @dataclass(frozen=True)
 class Focus:
-    """Given terms match inside words too, learned ones as whole words; both with a slip."""
-
-    terms: tuple[str, ...] = ()
-    learned: bool = False
+    terms: tuple[str, ...] = ()  # as the study file gives them
+    learned: tuple[str, ...] = ()  # phrases in lower case, where # is any number
 
     def hits(self, text: str) -> list[Span]:
         """In the order to read them. Terms take turns, so that a rare one is read."""
-        pattern = _whole_word if self.learned else _literal
-        exact = [_places(pattern(term), text) for term in self.terms]
-        return _in_turns(exact) + _in_turns([list(find_slips(text, term)) for term in self.terms])
+        found = _in_turns([_term_places(term, text) for term in self.terms])
+        found += _in_turns([list(find_slips(text, term)) for term in self.terms])
+        if self.learned:
+            mended = mend_slips(text)
+            for start, end in _in_turns([_places(_phrase(one), mended) for one in self.learned]):
+                if not any(low < end and start < high for low, high in found):
+                    found.append((start, end))
+        return found
 
 
 def find_hits(text: str, terms: Sequence[str]) -> list[list[Span]]:
@@ -78,9 +87,24 @@ def _literal(term: str) -> re.Pattern[str]:
 
 
 @lru_cache(maxsize=256)
-def _whole_word(term: str) -> re.Pattern[str]:
-    edge = r"\b" if re.match(r"\w", term) else ""
-    return re.compile(edge + re.escape(term) + edge, re.I)
+def _phrase(phrase: str) -> re.Pattern[str]:
+    words = [NUMBER if word == ANY_NUMBER else re.escape(word) for word in phrase.split()]
+    # Letters end where a digit begins, and the scripts that have no spaces end anywhere.
+    before, after = (
+        rf"(?{side}![^\W\d_\u3040-\u9fff])" if letter.isalpha() and letter < "\u3040" else ""
+        for side, letter in (("<", phrase[0]), ("", phrase[-1]))
+    )
+    return re.compile(before + r"[\W_]*".join(words) + after, re.I)
+
+
+def _term_places(term: str, text: str) -> list[Span]:
+    if pattern := term_pattern(term):
+        try:
+            hits = pattern.finditer(text, timeout=PATTERN_SECONDS)
+            return [hit.span() for hit in hits if hit[0]]
+        except TimeoutError:
+            raise SufoError(f"The focus pattern {term} takes too long. Make it simpler.") from None
+    return _places(_literal(term), text)
 
 
 def _places(pattern: re.Pattern[str], text: str) -> list[Span]:

@@ -27,7 +27,8 @@ SCANNING_SLIP = re.compile(
 class Words:
     """The words of some texts, end to end. A word is a run of letters, a run of digits or a sign.
 
-    So `pT3a` holds `pt`, `3` and `a`. In a script without spaces, each character is a word.
+    So `pT3a` holds `pt`, `3` and `a`. A decimal number is one word, known by its whole part. In a
+    script without spaces, each character is a word.
     """
 
     hashes: np.ndarray  # (words,), the same in any letter case, and never 0
@@ -81,13 +82,18 @@ def _split(text: str) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     kind_of, lower_case = _characters()
     codes = np.frombuffer(f" {text} ".encode("utf-32-le", "surrogatepass"), np.uint32)
     kinds = kind_of.take(codes, mode="clip")
+    points = np.flatnonzero(codes == ord("."))
+    points = points[(kinds[points - 1] == DIGIT) & (kinds[points + 1] == DIGIT)]
+    kinds[points] = DIGIT
     edges = np.flatnonzero((kinds[1:] != kinds[:-1]) | (kinds[1:] == SINGLE))
     is_word = kinds[edges[:-1] + 1] != SPACE
     starts, ends = edges[:-1][is_word], edges[1:][is_word]
+    hashed = ends.copy()
+    np.minimum.at(hashed, np.searchsorted(ends, points), points)
     # A polynomial hash of any stretch is the difference of two running sums.
     powers, inverses = _powers(max(len(codes), 2 * BATCH_CHARACTERS).bit_length())
     sums = np.cumsum(lower_case.take(codes, mode="clip") * powers[: len(codes)])
-    return mix((sums[ends] - sums[starts]) * inverses[starts]), kinds[starts + 1], starts, ends
+    return mix((sums[hashed] - sums[starts]) * inverses[starts]), kinds[starts + 1], starts, ends
 
 
 @cache

@@ -39,15 +39,11 @@ class Validation:
         return getattr(self, f"validation_{select_by}"), -self.validation_loss
 
 
-def is_score(truth: np.ndarray) -> bool:
-    """Labels are indices, and scores are floats."""
-    return truth.dtype.kind == "f"
-
-
 def validate(
     logits: np.ndarray, truth: np.ndarray, *, step: int, epoch: float, train_loss: float
 ) -> Validation:
-    if is_score(truth):
+    """Score logits (reports, outputs) against label indices, or scores as floats (reports,)."""
+    if truth.dtype.kind == "f":
         error = float(np.square(logits[:, 0] - truth).mean())
         agreement = float(np.nan_to_num(pearson(logits[:, 0], truth)))
         return Validation(step, epoch, train_loss, error, validation_pearson=agreement)

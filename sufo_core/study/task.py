@@ -9,9 +9,9 @@ class TaskRecord(Record):
     labels: list[str]
     split_scheme: Key
     passages: Key
-    learned_terms: list[str] = []  # that most of its passages were chosen by
+    learned_terms: list[str] = []  # the phrases that its reader goes by most
     evidence: Key | None = None
 
     def focus(self, task: Task) -> Focus:
         """The words that its finding stands near."""
-        return Focus(tuple(self.learned_terms or task.focus), learned=bool(self.learned_terms))
+        return Focus(tuple(task.focus), tuple(self.learned_terms))

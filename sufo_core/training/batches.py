@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 Tokens = dict[str, np.ndarray]
+SECOND = "second_"  # before the keys of a pair's second text, where the two are encoded apart
 
 TOKENS_PER_PASS = {"cpu": 2048, "mps": 8192, "cuda": 32768}
 CUDA_LENGTH_STEP = 64
@@ -19,6 +20,7 @@ class Batcher:
     def __init__(self, tokenizer: Any) -> None:
         is_first = tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
         self.cls_column = 0 if is_first else -1
+        self.cls_id: int = tokenizer.cls_token_id
         self.pad_id: int = tokenizer.pad_token_id or 0
         self._frame = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id})
 
@@ -29,7 +31,7 @@ class Batcher:
         length = max(length, longest(reports))
         batch = {}
         for key in reports[0]:
-            rows = np.full((len(reports), length), self.pad_id if key == "input_ids" else 0)
+            rows = np.full((len(reports), length), self.pad_id * key.endswith("input_ids"))
             for row, report in zip(rows, reports, strict=True):
                 start = length - len(report[key]) if self.cls_column else 0
                 row[start : start + len(report[key])] = report[key]
@@ -55,7 +57,7 @@ def send(array: np.ndarray, device: torch.device) -> Tensor:
 
 
 def longest(reports: Sequence[Tokens]) -> int:
-    return max(len(report["input_ids"]) for report in reports)
+    return max(len(own) for report in reports for own in report.values())
 
 
 def padded_length(length: int, device: torch.device, limit: int) -> int:
@@ -67,7 +69,7 @@ def passes(
     reports: Sequence[Tokens], device: torch.device, share: float = 1
 ) -> Iterator[list[int]]:
     """Rows in batches of like length, which need little padding, of a share of the usual size."""
-    lengths = [len(report["input_ids"]) for report in reports]
+    lengths = [longest([report]) for report in reports]
     order = sorted(range(len(reports)), key=lambda row: -lengths[row])
     start = 0
     while start < len(order):

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 LEVELS = 2**16
 
 
-class ThriftyDropout(nn.Dropout):
+class FastDropout(nn.Dropout):
     """Cuts each 64-bit draw into four."""
 
     def forward(self, values: Tensor) -> Tensor:
@@ -18,8 +18,8 @@ class ThriftyDropout(nn.Dropout):
         return values * kept.view(values.shape).to(values.dtype).mul_(LEVELS / (LEVELS - dropped))
 
 
-def use_thrifty_dropout(model: nn.Module) -> None:
+def use_fast_dropout(model: nn.Module) -> None:
     for module in list(model.modules()):
         for name, child in module.named_children():
             if type(child) is nn.Dropout:
-                setattr(module, name, ThriftyDropout(child.p))
+                setattr(module, name, FastDropout(child.p))

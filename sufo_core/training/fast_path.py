@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import dropout, scaled_dot_product_attention
 
-from sufo_core.training.products import linear
+from sufo_core.training.matmul import linear
 
 MODEL_TYPES = {"bert", "roberta", "xlm-roberta"}
 # From this many tokens, plain products in bfloat16 beat the CPU's fused attention.
@@ -43,24 +43,24 @@ def layer_features(
         return rows[starts] if packed else rows[:, 0].clone()
 
     *lower, last = encoder.encoder.layer
-    through = _compiled() if compiled else _through_layer
+    forward = _compiled() if compiled else _encoder_layer
     features = []
     for layer in lower:
-        hidden = through(layer, hidden, layout)
+        hidden = forward(layer, hidden, layout)
         features.append(first_tokens(hidden))
-    return [*features, _through_layer(last, hidden, layout, first_tokens(hidden))]
+    return [*features, _encoder_layer(last, hidden, layout, first_tokens(hidden))]
 
 
 @cache
 def _compiled() -> Callable[..., Tensor]:
     """One compilation serves every layer, length and run."""
-    return torch.compile(_through_layer, dynamic=True)
+    return torch.compile(_encoder_layer, dynamic=True)
 
 
-def _through_layer(
-    layer: Any, hidden: Tensor, layout: Layout, asking: Tensor | None = None
+def _encoder_layer(
+    layer: Any, hidden: Tensor, layout: Layout, query_rows: Tensor | None = None
 ) -> Tensor:
-    """With `asking`, one row a report, only its rows are worked out."""
+    """With `query_rows`, one row a report, only its rows are worked out."""
     own = layer.attention.self
 
     def by_head(rows: Tensor, *parts: Any) -> Any:
@@ -68,21 +68,21 @@ def _through_layer(
         found = linear(rows, weight, torch.cat([part.bias for part in parts]))
         return found.unflatten(-1, (len(parts), -1, own.attention_head_size)).unbind(-3)
 
-    if asking is None:
+    if query_rows is None:
         query, key, value = by_head(hidden, own.query, own.key, own.value)
     else:
-        (query,), (key, value) = by_head(asking, own.query), by_head(hidden, own.key, own.value)
+        (query,), (key, value) = by_head(query_rows, own.query), by_head(hidden, own.key, own.value)
     dropped = own.dropout.p if layer.training else 0.0
     if isinstance(layout, list):
-        queries = query.split(layout if asking is None else 1)
+        queries = query.split(layout if query_rows is None else 1)
         reports = zip(queries, key.split(layout), value.split(layout), strict=True)
         context = torch.cat([_attend_in_report(*report, dropped) for report in reports])
     else:
-        query = query if asking is None else query[:, None]
+        query = query if query_rows is None else query[:, None]
         query, key, value = (part.transpose(1, 2) for part in (query, key, value))
         context = scaled_dot_product_attention(query, key, value, layout[:, None, None], dropped)
         context = context.transpose(1, 2)
-    residual = hidden if asking is None else asking
+    residual = hidden if query_rows is None else query_rows
     attended = layer.attention.output(context.reshape(residual.shape), residual)
     output: Tensor = layer.output(layer.intermediate(attended), attended)
     return output

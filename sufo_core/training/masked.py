@@ -39,6 +39,6 @@ def masked_log_probabilities(
         in_turn = torch.arange(ids.shape[1]) % STRIDE == torch.tensor(rows)[:, None] % STRIDE
         masked = in_turn & batcher.is_text(batch).cpu()
         batch["input_ids"] = ids.masked_fill(masked, tokenizer.mask_token_id).to(device)
-        chances = model(**batch).logits[masked.to(device)].log_softmax(dim=-1).cpu()
-        found.append(chances.gather(1, ids[masked][:, None]))
+        log_probabilities = model(**batch).logits[masked.to(device)].log_softmax(dim=-1).cpu()
+        found.append(log_probabilities.gather(1, ids[masked][:, None]))
     return torch.cat(found).flatten().numpy()

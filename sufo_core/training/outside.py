@@ -76,8 +76,8 @@ class OutsideClassifier:
 
     def head(self, snapshot: Snapshot) -> Head | None:
         """The head alone, if the classification token is all that it needs to give these logits."""
-        through = HEADS.get(self._model.config.model_type)
-        if through is None:
+        forward = HEADS.get(self._model.config.model_type)
+        if forward is None:
             return None
         # Copies, since training may go on.
         model = self._model
@@ -90,7 +90,7 @@ class OutsideClassifier:
         @torch.no_grad()
         def head(features: np.ndarray) -> np.ndarray:
             states = torch.tensor(features[:, None], dtype=model.dtype, device=model.device)
-            return np.asarray(through(parts, states)[:, self._order].float().cpu())
+            return np.asarray(forward(parts, states)[:, self._order].float().cpu())
 
         tolerance = 0.02 * np.abs(snapshot.logits).max()  # Mixed precision rounds coarsely.
         # A subclass or a wrapper may have other parts than its architecture's.

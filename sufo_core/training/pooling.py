@@ -18,13 +18,13 @@ def pool_pairs(model: Features, pairs: Sequence[Tokens]) -> np.ndarray:
     shape = (config.num_hidden_layers, len(POOLS), len(pairs), config.hidden_size)
     pooled = np.empty(shape, dtype=np.float32)
     for rows in passes(pairs, model.device, share=0.5):
-        batch = batcher.pad([pairs[row] for row in rows], model.device)
+        batch, states = model.token_states(batcher.pad([pairs[row] for row in rows], model.device))
+        is_cls = batch["input_ids"] == batcher.cls_id  # twice in a row, if encoded apart
         text = batcher.is_text(batch)
         sentence = (text & ~torch.nn.functional.pad(text, (1, -1))).cumsum(dim=1)
         masks = {"a": text & (sentence == 1), "b": text & (sentence > 1), "all": text}
-        states = model.encoder(**batch, output_hidden_states=True).hidden_states[1:]
         for layer, state in enumerate(states):
-            found = {"cls": state[:, batcher.cls_column]}
+            found = {"cls": state[is_cls].view(len(rows), -1, state.shape[-1]).mean(dim=1)}
             for side, mask in masks.items():
                 held = mask[..., None]
                 found[f"mean_{side}"] = (state * held).sum(dim=1) / held.sum(dim=1).clamp(min=1)

@@ -1,7 +1,7 @@
 """Loads a Hugging Face encoder and its tokenizer, and refuses what cannot work."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import os
+from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,15 @@ import torch
 import transformers
 from safetensors import SafetensorError
 from transformers import AutoConfig, AutoModel, AutoTokenizer
-from transformers.utils.hub import cached_file, extract_commit_hash
 
-from sufo_core.config.hub import name_advice
+from sufo_core.config.hub import cached_model, name_advice
 from sufo_core.drafting.estimate import CHARACTERS_PER_TOKEN
 from sufo_core.errors import SufoError, some
 from sufo_core.reading.passages import Budget
-from sufo_core.training.batches import Tokens
+from sufo_core.training.batches import SECOND, Tokens
 from sufo_core.training.classifier import Features
+from sufo_core.training.matmul import with_fast_matmul
 from sufo_core.training.optimizer import layer_stack
-from sufo_core.training.products import with_quick_products
 
 Text = tuple[str, ...]  # one text, or a pair
 
@@ -67,9 +66,22 @@ class Encoder:
             self._prices.update(zip(new, map(len, encoded["input_ids"]), strict=True))
         return [self._prices[word] for word in words]
 
-    def tokenize(self, texts: Sequence[Text]) -> list[Tokens]:
+    def tokenize(
+        self, texts: Sequence[Text], max_tokens: int | None = None, *, apart: bool = False
+    ) -> list[Tokens]:
+        """With `apart`, a pair's two texts are two inputs."""
+        if apart:
+            firsts, seconds = (
+                self.tokenize([(text,) for text in side], max_tokens)
+                for side in zip(*texts, strict=True)
+            )
+            return [
+                first | {SECOND + key: ids for key, ids in second.items()}
+                for first, second in zip(firsts, seconds, strict=True)
+            ]
         # The leading space makes a word cost the same wherever it stands.
-        return self.tokenize_as_typed([tuple(f" {part}" for part in text) for text in texts])
+        spaced = [tuple(f" {part}" for part in text) for text in texts]
+        return self.tokenize_as_typed(spaced, max_tokens)
 
     def tokenize_as_typed(
         self, texts: Sequence[Text], max_tokens: int | None = None
@@ -86,7 +98,7 @@ class Encoder:
             encoder = AutoModel.from_config(
                 deepcopy(self.config), dtype=torch.float32, trust_remote_code=self.trusts_code
             )
-        return Features(with_quick_products(encoder), self.tokenizer).to(device)
+        return Features(with_fast_matmul(encoder), self.tokenizer).to(device)
 
     def _encode(self, texts: Sequence[Text], **options: Any) -> list[Tokens]:
         # A report that spells "[CLS]" stays text.
@@ -118,14 +130,11 @@ class Pretrained(Encoder):
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.name, self.source = name, str(source)
-        self._options: dict[str, Any] = {"revision": revision, "trust_remote_code": trust_code}
+        self.revision, self.trusts_code = revision, trust_code
         self._has_separate_layers: bool | None = None  # Known once it has been tried out.
-        with self._loading():
-            config = AutoConfig.from_pretrained(self.source, **self._options)
-            if tokenizer is None or Path(source, "tokenizer_config.json").is_file():
-                tokenizer = AutoTokenizer.from_pretrained(self.source, **self._options)
-            config_file = cached_file(self.source, "config.json", revision=revision)
-        self.revision: str | None = extract_commit_hash(config_file, None)
+        config = self._load(AutoConfig)
+        if tokenizer is None or Path(source, "tokenizer_config.json").is_file():
+            tokenizer = self._load(AutoTokenizer)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise SufoError(f"Model {name}: {self.source} has no tokenizer files.")
         super().__init__(name, config, tokenizer)
@@ -141,11 +150,8 @@ class Pretrained(Encoder):
 
     def load_as(self, kind: Any, **changes: Any) -> tuple[Any, list[str]]:
         """The model, and the weights that Transformers had to fill in at random."""
-        with self._loading():
-            model, found = kind.from_pretrained(
-                self.source, dtype="float32", output_loading_info=True, **self._options | changes
-            )
-        return with_quick_products(model), sorted(found["missing_keys"])
+        model, found = self._load(kind, dtype="float32", output_loading_info=True, **changes)
+        return with_fast_matmul(model), sorted(found["missing_keys"])
 
     def require_whole(self, missing: list[str]) -> None:
         if missing:
@@ -177,10 +183,19 @@ class Pretrained(Encoder):
         tokens = min(characters / CHARACTERS_PER_TOKEN, max_tokens or self.longest_input)
         return float(tokens * self.config.num_hidden_layers * self.config.hidden_size**2)
 
-    @contextmanager
-    def _loading(self) -> Iterator[None]:
+    def _load(self, kind: Any, **options: Any) -> Any:
+        """Given a hub name, Transformers asks the hub even about what it has in its cache."""
+        # Else it may post the model's name to a service that converts old weight files.
+        os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
+        is_folder = Path(self.source).is_dir()
+        folder = self.source if is_folder else cached_model(self.source, self.revision)
         try:
-            yield
+            return kind.from_pretrained(
+                folder or self.source,
+                revision=self.revision,
+                trust_remote_code=self.trusts_code,
+                **options,
+            )
         except (OSError, ValueError, SafetensorError) as error:
             cause = str(error).strip().partition("\n")[0]
             if "trust_remote_code" in str(error):

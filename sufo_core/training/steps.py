@@ -9,9 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from sufo_core.config.training import Training
+from sufo_core.tasks import TaskKind
 from sufo_core.training.batches import Tokens, longest, padded_length, send
 from sufo_core.training.classifier import Classifier
-from sufo_core.training.products import mixed_precision
+from sufo_core.training.matmul import mixed_precision
 
 Batch = dict[str, Tensor]
 
@@ -27,11 +29,13 @@ class Steps:
         optimizer: torch.optim.AdamW,
         tokens: Sequence[Tokens],
         truth: np.ndarray,
-        batch_size: int,
+        settings: Training,
+        kind: TaskKind,
     ) -> None:
         self._model, self._optimizer = model, optimizer
         self._tokens, self._truth, self._device = tokens, truth, model.device
-        self._limit, self.at_once = longest(tokens), batch_size
+        self._limit, self.at_once = longest(tokens), settings.batch_size
+        self._loss, self._smoothing = kind.loss, settings.label_smoothing
 
     def take(self, rows: np.ndarray) -> Tensor:
         """Returns the batch's mean loss, still on the device."""
@@ -64,10 +68,12 @@ class Steps:
         truth, shares = inputs.pop("truth"), inputs.pop("shares")
         with mixed_precision(self._model.encoder):
             outputs = self._model(inputs)
-        if truth.is_floating_point():
+        if self._loss == "mse":
             losses = (outputs[:, 0] - truth).square()
         else:
-            losses = cross_entropy(outputs, truth, reduction="none")
+            losses = cross_entropy(
+                outputs, truth, reduction="none", label_smoothing=self._smoothing
+            )
         loss: Tensor = (losses * shares).sum()
         loss.backward()
         return loss.detach()

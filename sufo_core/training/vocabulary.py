@@ -25,26 +25,26 @@ class UsedEmbedding(nn.Embedding):
         )
         self.register_buffer("slots", slots, persistent=False)
         self._whole, self._used = whole.weight.detach(), used
+        self._padding = whole.padding_idx
 
     def forward(self, ids: Tensor) -> Tensor:
         return super().forward(self.slots[ids])
 
-    def whole(self) -> Tensor:
+    def whole(self) -> nn.Embedding:
         """The pretrained table, with the trained rows in their places."""
-        return self._whole.index_copy(0, self._used, self.weight.detach().cpu())
+        weight = self._whole.index_copy(0, self._used, self.weight.detach().cpu())
+        return nn.Embedding(*weight.shape, self._padding, _weight=weight)
 
 
 def narrow_vocabulary(encoder: Any, reports: Sequence[Tokens], pad_id: int) -> None:
     embedding = encoder.get_input_embeddings()
     if type(embedding) is nn.Embedding:
-        used = np.unique(np.concatenate([[pad_id], *(report["input_ids"] for report in reports)]))
+        ids = (own for report in reports for key, own in report.items() if "input_ids" in key)
+        used = np.unique(np.concatenate([[pad_id], *ids]))
         encoder.set_input_embeddings(UsedEmbedding(embedding, torch.from_numpy(used)))
 
 
-def whole_weights(model: nn.Module) -> dict[str, Tensor]:
-    """On the CPU, as the model would have them with its whole vocabulary."""
-    weights = {name: weight.cpu().contiguous() for name, weight in model.state_dict().items()}
-    for name, module in model.named_modules():
-        if isinstance(module, UsedEmbedding):
-            weights[f"{name}.weight"] = module.whole()
-    return weights
+def widen_vocabulary(encoder: Any) -> None:
+    """Give the encoder its whole vocabulary back, which new text needs."""
+    if isinstance(narrow := encoder.get_input_embeddings(), UsedEmbedding):
+        encoder.set_input_embeddings(narrow.whole().to(narrow.weight.device))
