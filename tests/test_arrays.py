@@ -1,6 +1,7 @@
 """The analyses on plain arrays, against peer libraries and naive versions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import rsatoolbox
 from scipy import stats
@@ -115,8 +116,9 @@ def test_scores_are_scikit_learns_as_a_mean_over_seeds():
     assert (summary["macro_f1"], summary["macro_f1_sd"]) == pytest.approx(
         (np.mean(f1), np.std(f1, ddof=1))
     )
-    recalls = np.mean([metrics.recall_score(labels, seed, average=None) for seed in seeds], axis=0)
-    np.testing.assert_allclose(arrays.label_summary(labels, seeds)["accuracy"], recalls)
+    recalls = pd.DataFrame([metrics.recall_score(labels, seed, average=None) for seed in seeds])
+    by_label = arrays.label_summary(labels, seeds)[["accuracy", "accuracy_sd"]]
+    np.testing.assert_allclose(by_label, recalls.agg(["mean", "std"]).T)
     counts = np.mean([metrics.confusion_matrix(labels, seed) for seed in seeds], axis=0)
     np.testing.assert_allclose(arrays.confusion(labels, seeds)["reports"], counts.ravel())
     shares = counts / counts.sum(axis=1, keepdims=True)
