@@ -18,6 +18,7 @@ from sufo_core import SufoError, arrays
 from sufo_core.analyses.comparison import cautions, recommendation
 from sufo_core.cli import main
 from sufo_core.review.session import Review
+from sufo_core.study.ensemble import probabilities_key
 from sufo_core.study.pooled import contests
 from sufo_core.study.reader import Study
 from tests.support import DEEP, SECRET, edit
@@ -45,7 +46,10 @@ def spoil_baselines(study):
     for baseline in study.baselines:
         table = study.comparison(baseline.key)
         path = study.folder / "comparisons" / f"{baseline.key}.parquet"
-        table.assign(**{"TF-IDF": table["majority label"]}).to_parquet(path)
+        spoilt = dict.fromkeys(["TF-IDF", "L1 n-grams"], table["majority label"])
+        table.assign(**spoilt).to_parquet(path)
+        # Without these, there is no ensemble.
+        path.with_stem(probabilities_key(baseline.key)).unlink(missing_ok=True)
 
 
 def lead(folder, share=0.9):
@@ -57,10 +61,11 @@ def lead(folder, share=0.9):
 
 def test_baselines_stand_beside_the_models_on_the_same_reports(compared):
     summary = sufo_core.show(compared, "summary").query("task == 'size' and variant == 'main'")
-    assert summary["model"].tolist() == ["tiny", DEEP, "TF-IDF", "majority label"]
-    assert summary["seeds"].tolist() == [2, 1, 1, 1]
+    others = ["ensemble", "L1 n-grams", "TF-IDF", "majority label"]
+    assert summary["model"].tolist() == ["tiny", DEEP, *others]
+    assert summary["seeds"].tolist() == [2, 1, 1, 1, 1, 1]
     assert summary["test_reports"].nunique() == 1
-    assert summary["standing"].tolist()[2:] == ["best", "behind"]
+    assert summary["standing"].tolist()[-2:] == ["best", "behind"]
 
 
 def test_the_mean_column_is_over_whole_tasks_and_its_deviation_over_seeds(compared):
@@ -88,6 +93,17 @@ def test_the_recommendation_names_a_model_only_when_the_rest_are_clearly_behind(
     spoil_baselines(Study(folder))
     assert words in recommendation(Study(folder))
     assert "16 reports cannot rank" in cautions(Study(folder))[0]
+
+
+def test_the_ensemble_is_recommended_only_when_every_model_is_behind_it(folder, monkeypatch):
+    def perfect(part, *_):
+        return [part.runs()[0].predictions.assign(predicted=lambda own: own["label"])]
+
+    monkeypatch.setattr("sufo_core.study.pooled.ensemble_predictions", perfect)
+    lead(folder)
+    assert f"Trust {DEEP} first" in recommendation(Study(folder))
+    spoil(Study(folder).only("size").runs()[-1], 0.9)
+    assert "Trust ensemble first" in recommendation(Study(folder))
 
 
 @pytest.mark.parametrize("fate", ["missing", "diverged", "collapsed"])
@@ -154,6 +170,8 @@ def test_a_model_that_lacks_a_task_has_no_mean(folder):
     shutil.rmtree(Study(folder).only("colour").runs()[-1].folder)
     assert sufo_core.show(folder, "ranking").set_index("model")["macro_f1"].isna().to_dict() == {
         "tiny": False,
+        "ensemble": False,
+        "L1 n-grams": False,
         "TF-IDF": False,
         "majority label": False,
         DEEP: True,

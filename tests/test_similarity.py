@@ -170,7 +170,8 @@ def test_many_test_pairs_are_sampled_and_few_are_joined_by_validation():
 
 def test_both_layouts_learn_a_score_on_any_scale_and_the_ensemble_is_their_mean(scored):
     summary = sufo_core.show(scored, "similarity").set_index("model")
-    assert summary["pearson"].min() > 0.9
+    assert list(summary.index) == ["tiny", "xlnet", "ensemble", "untrained cosine", "TF-IDF"]
+    assert summary["pearson"].drop("untrained cosine").min() > 0.9
     pairs = sufo_core.show(scored, "pair_predictions")
     wide = pairs.pivot(index=["report_id", "score"], columns="model", values="predicted")
     np.testing.assert_allclose(wide["ensemble"], wide[["tiny", "xlnet"]].mean(axis=1))

@@ -22,7 +22,10 @@ NEXT = {
 
 def render(study: Study) -> None:
     progress = summary.progress(study)
-    markup.heading(study.settings.title, level=1)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        markup.heading(study.settings.title, level=1)
+        if st.button("Continue reviewing", type="primary", disabled=not progress["queued"].any()):
+            st.switch_page(page("review"))
     counts: dict[str, str | int] = {
         "Reports": f"{len(study.reports):,}",
         "Tasks": len(study.settings.tasks),

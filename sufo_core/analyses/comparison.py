@@ -137,6 +137,8 @@ def recommendation(study: Study) -> str:
     leader, score = ranked.iloc[0][["model", "macro_f1"]]
     opening = f"{leader} has the highest mean macro-F1, {score:.3f}."
     unbeaten = ranked.loc[ranked["tasks_behind"] == 0, "model"].tolist()
+    # The ensemble is made of the others, so it is named only where it leaves them all behind.
+    unbeaten = [name for name in unbeaten if name != ENSEMBLE] or unbeaten
     if unready := _unready(main):
         return (
             f"{opening} No model can be recommended while runs of {_listed(unready)} are missing "
@@ -153,7 +155,7 @@ def recommendation(study: Study) -> str:
         return f"{opening} Only {unbeaten[0]} is never clearly behind, but {doubt}."
     if unbeaten[0] in BASELINES:
         return f"{opening} Every model is clearly behind on some task, and {unbeaten[0]} is not."
-    return f"{opening} Trust {unbeaten[0]} first: it alone is never clearly behind on a task."
+    return f"{opening} Trust {unbeaten[0]} first: every rival is clearly behind on some task."
 
 
 def _unready(study: Study) -> list[str]:
@@ -164,7 +166,7 @@ def _unready(study: Study) -> list[str]:
 
 def _doubt(main: Study, winner: str) -> str:
     """Why the one unbeaten model cannot be called the best, if it cannot."""
-    held, ranked = contests(main), ranking(main)
+    held, ranked = contests(main), ranking(main).query("model != @ENSEMBLE")
     if partly := ranked.query("macro_f1.isna() and tasks_behind == 0")["model"].tolist():
         return f"it was not set against {_listed(partly)} on every task"
     if not main.knows_groups:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import plotly.graph_objects as go
 
-from sufo_core.config.models import BASELINES, ENSEMBLE, MAJORITY
+from sufo_core.config.models import COSINE, ENSEMBLE, L1_NGRAMS, MAJORITY, TFIDF
 from sufo_core.plotting import style
 from sufo_core.study.format import FINE_TUNED, MAIN, PRETRAINED, RANDOM
 from sufo_core.study.reader import Run, Study
@@ -22,8 +22,12 @@ STAGE_LOOKS: dict[str, style.Look] = {
     PRETRAINED: {"color": style.colour(4), "symbol": "circle-open"},
     FINE_TUNED: {"color": style.colour(5), "symbol": "circle"},
 }
-GREYS = (style.GREY, "#A08C6E", "#6F8F8F")
-BASELINE_SYMBOLS = ("circle-open", "diamond-open", "triangle-up-open", "cross-open")
+BASELINE_LOOKS: dict[str, style.Look] = {
+    L1_NGRAMS: {"color": "#A08C6E", "symbol": "diamond-open"},
+    COSINE: {"color": "#A08C6E", "symbol": "diamond-open"},
+    TFIDF: {"color": style.GREY, "symbol": "circle-open"},
+    MAJORITY: {"color": style.PALE_GREY, "symbol": "square-open"},
+}
 
 
 @dataclass(frozen=True)
@@ -55,10 +59,7 @@ Row = Item | tuple[Item, ...]  # A page shows the items of a tuple side by side.
 
 def model_looks(study: Study, *, baselines: bool = False) -> dict[str, style.Look]:
     """A model keeps its colour in every chart."""
-    others: dict[str, style.Look] = {ENSEMBLE: {"color": style.INK, "symbol": "star"}}
-    for index, name in enumerate(name for name in BASELINES if name != MAJORITY):
-        others[name] = {"color": GREYS[index % len(GREYS)], "symbol": BASELINE_SYMBOLS[index]}
-    others[MAJORITY] = {"color": style.PALE_GREY, "symbol": "square-open"}
+    others = {ENSEMBLE: style.marker(0, color="#8E5BD9", symbol="star")} | BASELINE_LOOKS
     return style.looks(study.models) | (others if baselines else {})
 
 

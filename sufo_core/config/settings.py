@@ -7,7 +7,6 @@ from pydantic import (
     model_validator,
 )
 
-from sufo_core.config.categories import ERRORS, STANDARD, Category
 from sufo_core.config.data import Data
 from sufo_core.config.models import BASELINES, ENSEMBLE, Model
 from sufo_core.config.review import Reviewing
@@ -58,10 +57,3 @@ class Settings(Section):
             if task.score and len(self.data.text) != 2:
                 raise ValueError(f"tasks.{name} has a score, so data.text must name two columns.")
         return self
-
-    def categories(self, task: str) -> dict[str, Category]:
-        """The answers that a reviewer can give on a task."""
-        return (ERRORS if self.tasks[task].score else STANDARD) | self.review.own_categories()
-
-    def all_categories(self) -> dict[str, Category]:
-        return {code: one for task in self.tasks for code, one in self.categories(task).items()}

@@ -22,26 +22,29 @@ class Capture:
         self.add_epoch(0, Snapshot(pretrained_features, undecided))
 
     def add_epoch(self, epoch: float, snapshot: Snapshot) -> None:
-        self.epochs.append(int(epoch) if float(epoch).is_integer() else float(f"{epoch:.6g}"))
+        self.epochs.append(_rounded(epoch))
         self._logits.append(snapshot.logits)
         for view, members in self._members.items():
             self._coordinates[view].append(project_layers(snapshot.features[:, members]))
 
     def state(self) -> dict[str, np.ndarray]:
-        """Of whole epochs."""
         cells = {f"view/{view}": np.stack(own) for view, own in self._coordinates.items()}
-        return cells | {"logits": self.logits()}
+        return cells | {"logits": self.logits(), "captured_epochs": np.array(self.epochs)}
 
     def resume(self, state: Mapping[str, np.ndarray]) -> None:
         self._logits = list(state["logits"])
         self._coordinates = {view: list(state[f"view/{view}"]) for view in VIEWS}
-        self.epochs = list(range(len(self._logits)))
+        self.epochs = list(map(_rounded, state["captured_epochs"]))
 
     def logits(self) -> np.ndarray:
         return np.stack(self._logits)
 
     def grids(self) -> dict[str, np.ndarray]:
         return {view: align(np.stack(cells, axis=1)) for view, cells in self._coordinates.items()}
+
+
+def _rounded(epoch: float) -> float:
+    return int(epoch) if float(epoch).is_integer() else float(f"{epoch:.6g}")
 
 
 class ExternalTraining:

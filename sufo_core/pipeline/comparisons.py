@@ -20,9 +20,3 @@ def pair_ids(runs: Sequence[RunId]) -> list[PairId]:
         for mine, theirs in combinations(by_model.values(), 2)
         for one, other in zip(mine, theirs, strict=False)
     ]
-
-
-def compare_models(folder, manifest):  # SHIM
-    from sufo_core.pipeline.analyse import analyse
-
-    analyse(folder)

@@ -79,22 +79,22 @@ def conclude(
     def end(
         facts: dict[str, Any],
         tables: Tables,
-        logits: np.ndarray | None = None,
-        grids: dict[str, np.ndarray] | None = None,
+        arrays: dict[str, np.ndarray],
+        grids: dict[str, np.ndarray],
     ) -> RunRecord:
         measured = {"seconds": round(time.perf_counter() - started, 1), "versions": _versions()}
         record = RunRecord.model_validate(measured | known | facts)
-        write_run(folder, job.id.key, record, tables, logits, grids)
+        write_run(folder, job.id.key, record, tables, arrays, grids)
         Cache(folder, job.id.key).path(RESUME).unlink(missing_ok=True)
         return record
 
     try:
         outcome = finish()
     except DivergedError:
-        return end({"status": "diverged"}, {})
+        return end({"status": "diverged"}, {}, {}, {})
 
     case, capture, best = job.case, outcome.capture, outcome.best
-    kind = KIND(case)  # SHIM
+    kind = case.kind
     last, train = best.features[-1], case.splits == "train"
     plane, grids, logits = fit_plane(last[train]), capture.grids(), capture.logits()
     points = plane.project(last)
@@ -122,7 +122,7 @@ def conclude(
         reports=case.reports,
         epochs=capture.epochs,
         grid=grids.__getitem__,
-        copies=lambda: COPIES(case),  # SHIM
+        copies=lambda: case.copy_of,
         texts=lambda: case.whole.rows,
         has_head=outcome.head is not None,
         live_head=outcome.head,
@@ -131,12 +131,12 @@ def conclude(
     _store_features(run, outcome)
     if outcome.perplexity:
         with _optional("Perplexity", folder):
-            facts["perplexity"] = CALL(outcome.perplexity)  # SHIM
+            facts["perplexity"] = outcome.perplexity()
     for analysis in (one for one in ANALYSES if kind in one.kinds):
         with _optional(analysis.title, folder):
             found = analysis.complete(analysis.compute(run))
             tables |= {analysis.file_name(name): table for name, table in found.items()}
-    return end(facts, tables, logits, grids)
+    return end(facts, tables, {"logits": logits, "best_logits": best.logits}, grids)
 
 
 def _store_features(run: RunData, outcome: Outcome) -> None:
@@ -147,7 +147,7 @@ def _store_features(run: RunData, outcome: Outcome) -> None:
         run.cache(FINE_TUNED).save_bundle(HEAD, asdict(outcome.head))
     for stage, extract in zip((PRETRAINED, FINE_TUNED), outcome.pools or (), strict=False):
         with _optional("Pooling the pairs' tokens", run.study_folder):
-            run.cache(stage).array(run.pools_name, lambda: CALL(extract))  # SHIM
+            run.cache(stage).array(run.pools_name, extract)
 
 
 @contextmanager
@@ -166,17 +166,3 @@ def _versions() -> dict[str, str]:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
     return versions
-
-
-def KIND(case):  # SHIM
-    from sufo_core.tasks import KINDS
-
-    return KINDS["score" in case.reports]
-
-
-def COPIES(case):  # SHIM
-    return getattr(case, "copy_of", case.reports["report_id"].to_numpy())
-
-
-def CALL(value):  # SHIM
-    return value() if callable(value) else value

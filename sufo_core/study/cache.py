@@ -12,7 +12,7 @@ from filelock import FileLock
 from sufo_core.files import new_file, new_path
 from sufo_core.study.format import CACHE
 from sufo_core.study.run import RunId
-from sufo_core.study.writer import _keep_only as keep_only  # SHIM
+from sufo_core.study.writer import keep_only
 
 FEATURES, WEIGHTS, RESUME = "features.npy", "weights.safetensors", "resume.npz"
 HEAD, POOLS = "head.npz", "pools-{}.npy"

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from sufo_core.config.models import BASELINES
+from sufo_core.config.models import BASELINES, ENSEMBLE
 from sufo_core.stats.scores import commonest, confusion, macro_f1
+from sufo_core.study.ensemble import ensemble_predictions
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.tasks import CLASSIFICATION
@@ -52,7 +53,7 @@ class Tested:
 
 
 def contests(study: Study) -> list[list[Tested]]:
-    """For each classification task and variant with results: its models, then its baselines."""
+    """For each classification task and variant with results: models, ensemble, baselines."""
     parts = study.of_kind(CLASSIFICATION).parts()
     return [found for part in parts if (found := _contest(study.only(*part), *part))]
 
@@ -60,6 +61,7 @@ def contests(study: Study) -> list[list[Tested]]:
 @per_study
 def _contest(part: Study, task: str, variant: str) -> list[Tested]:
     names, found = part.label_names(task), []
+    groups = {name: model.group for name, model in part.models.items()} | {ENSEMBLE: "combined"}
     for model, seeds in pooled_answers(part).items():
         first = next(iter(seeds.values()))
         predictions = [CLASSIFICATION.targets(own["predicted"], names) for own in seeds.values()]
@@ -67,7 +69,7 @@ def _contest(part: Study, task: str, variant: str) -> list[Tested]:
             task=task,
             variant=variant,
             model=model,
-            group=part.models[model].group if model in part.models else BASELINE_GROUP,
+            group=groups.get(model, BASELINE_GROUP),
             label_names=names,
             report_ids=first["report_id"].to_numpy(),
             report_groups=pd.factorize(part.groups[first["report_id"]])[0],
@@ -94,9 +96,11 @@ def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
         if (stored := part.comparison(baseline.key)) is not None:
             for name in stored.columns.intersection(list(BASELINES)):
                 by_fold[name][0].append(stored.assign(predicted=stored[name]))
+    for task, variant in part.of_kind(CLASSIFICATION).parts():
+        by_fold[ENSEMBLE][0] = ensemble_predictions(part, task, variant)
     collapsed = {(run.id.model, run.id.seed) for run in part.runs() if not run.has_learned}
     found: dict[str, dict[int, pd.DataFrame]] = {}
-    for model in (*part.models, *BASELINES):
+    for model in (*part.models, ENSEMBLE, *BASELINES):
         for seed, folds in by_fold[model].items():
             if len(folds) == (part.settings.training.folds or 1):
                 pooled = pd.concat(folds)
@@ -104,4 +108,4 @@ def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
                 learned = (model, seed) not in collapsed
                 found.setdefault(model, {})[seed] = test.assign(learned=learned)
     # Baselines alone compare with nothing.
-    return found if found.keys() - set(BASELINES) else {}
+    return found if found.keys() & part.models.keys() else {}

@@ -75,6 +75,10 @@ class Run:
         """(epochs from 0, reports, labels)"""
         return np.asarray(np.load(self.folder / "logits.npy", allow_pickle=False))
 
+    def best_logits(self) -> np.ndarray:
+        """Of the checkpoint that was kept: (reports, labels). Format 1 did not store these."""
+        return np.asarray(np.load(self.folder / "best_logits.npy", allow_pickle=False))
+
     @cached_property
     def rectangles(self) -> list[Rectangle]:
         train = self.predictions[self.is_train]
@@ -144,22 +148,8 @@ class Study:
         offered = ({**self.kind(one).categories, **own} for one in tasks)
         return {code: category for one in offered for code, category in one.items()}
 
-    def labelled(self) -> "Study":
-        return self.of_kind(CLASSIFICATION)
-
-    def scored(self) -> "Study":
-        return self.of_kind(SIMILARITY)
-
     def is_scored(self, task: str) -> bool:
         return bool(self.settings.tasks[task].score)
-
-    @property
-    def has_labels(self) -> bool:
-        return not all(map(self.is_scored, self.settings.tasks))
-
-    @property
-    def has_scores(self) -> bool:
-        return any(map(self.is_scored, self.settings.tasks))
 
     def _part(self, parts: set[tuple[str, str]]) -> "Study":
         wanted = self._scope & parts

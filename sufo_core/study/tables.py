@@ -34,9 +34,3 @@ def stack_rows(
     return stack_runs(
         runs, columns, lambda run: pd.DataFrame(list(rows_of(run)), columns=[*columns])
     )
-
-
-def trace(study, report):  # SHIM
-    from importlib import import_module
-
-    return import_module("sufo_core.analyses.dynamics").trace(study, report)

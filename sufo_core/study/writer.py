@@ -70,15 +70,15 @@ def write_run(
     key: str,
     record: RunRecord,
     tables: Mapping[str, pd.DataFrame],
-    logits: np.ndarray | None = None,
-    grids: Mapping[str, np.ndarray] | None = None,
+    arrays: Mapping[str, np.ndarray],
+    grids: Mapping[str, np.ndarray],
 ) -> None:
     with new_folder(folder / RUNS / key) as partial:
         (partial / "run.json").write_text(record.model_dump_json(indent=1) + "\n", "utf-8")
         _write_tables(partial, tables)
-        if logits is not None:
-            np.save(partial / "logits.npy", logits)
-        for view, grid in (grids or {}).items():
+        for name, array in arrays.items():
+            np.save(partial / f"{name}.npy", array)
+        for view, grid in grids.items():
             # Half precision is finer than any screen, once each axis of each cell has its scale.
             scale = np.maximum(np.abs(grid).max(axis=2, keepdims=True), np.float32(1e-30))
             np.savez(partial / f"grid-{view}.npz", points=(grid / scale).astype("f2"), scale=scale)
@@ -101,6 +101,3 @@ def keep_only(folder: Path, keys: Set[str]) -> None:
     for entry in folder.glob("[0-9a-f]" * 16):
         if entry.name not in keys:
             shutil.rmtree(entry)
-
-
-_keep_only = keep_only
