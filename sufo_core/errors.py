@@ -1,5 +1,7 @@
 """The errors that users are meant to read."""
 
+import os
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -23,3 +25,10 @@ def some(items: Iterable[str], limit: int = 8) -> str:
     listed = list(items)
     more = f" and {len(listed) - limit} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + more
+
+
+def how_to_install(extra: str) -> str:
+    """A sentence that installs into the Python that is running, however that was started."""
+    if starter := os.environ.get("SUFO_COMMAND"):
+        return f"Run: {starter} install --{extra}"
+    return f'In SUFO\'s folder, run: "{sys.executable}" -m pip install ".[{extra}]"'

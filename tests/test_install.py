@@ -1,42 +1,52 @@
 """SUFO as a user gets it: in a clean environment, away from the checkout."""
 
+import os
 import shutil
 import subprocess
 import sys
-import venv
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from start import PROGRAMS, ROOT, TESTED_TORCH
+from start import PROGRAMS, PYTHON, ROOT, TESTED_TORCH
 from tests.browser.driver import Server, launch
 from tests.support import make_rows, write_study
 
 pytestmark = pytest.mark.install
 
-SHIPPED = ("sufo_core", "pages", "data", ".streamlit", "app.py", "pyproject.toml", "README.md")
+SHIPPED = (
+    "sufo_core",
+    "pages",
+    "data",
+    ".streamlit",
+    "app.py",
+    "start.py",
+    "pyproject.toml",
+    "README.md",
+)
 
 
-def call(*command, cwd):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, text=True)
+def call(*command, cwd, env=None):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
 
 def test_the_wheel_opens_the_example_without_torch_and_a_git_install_trains(tmp_path, tiny_model):
-    source, environment = tmp_path / "source", tmp_path / "environment"
+    source = tmp_path / "source"
     source.mkdir()
     for name in (*SHIPPED, ".gitignore"):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     for step in (["init"], ["add", "."], ["commit", "-m", "SUFO"]):
         call("git", "-c", "user.name=test", "-c", "user.email=test@example.org", *step, cwd=source)
-    call(sys.executable, "-m", "pip", "wheel", "--no-deps", source, cwd=tmp_path)
-    venv.create(environment, with_pip=True)
-    python = environment / PROGRAMS.name / Path(sys.executable).name
+    call(sys.executable, "start.py", "wheels", cwd=source)
+    # With the folder of wheels, the first command needs no index: this one does not exist.
+    offline = os.environ | {"PIP_INDEX_URL": (tmp_path / "none").as_uri(), "PIP_COMPILE": "0"}
+    assert "sufo" in call(sys.executable, "start.py", "--version", cwd=source, env=offline)
+    python = source / ".venv" / PROGRAMS.name / PYTHON.name
     pip = python, "-m", "pip", "install", "--no-compile"
 
-    call(*pip, *tmp_path.glob("sufo-*.whl"), cwd=tmp_path)
+    call(*pip, "--force-reinstall", "--no-deps", *source.glob("wheels/sufo-*.whl"), cwd=tmp_path)
     assert "torch" not in call(python, "-m", "pip", "freeze", cwd=tmp_path)
     for option, title in (((), "prostatectomy reports"), (("--pairs",), "sentence pairs")):
         app = "sufo_core", "app", "--no-browser", *option
@@ -45,7 +55,7 @@ def test_the_wheel_opens_the_example_without_torch_and_a_git_install_trains(tmp_
             with sync_playwright() as playwright:
                 page = launch(playwright).new_page()
                 page.goto(server.url, timeout=180_000)
-                expect(page.get_by_role("heading", name=title)).to_be_visible(timeout=180_000)
+                expect(page.locator(".sufo-study")).to_contain_text(title, timeout=180_000)
                 expect(page.locator(".js-plotly-plot")).to_be_visible(timeout=180_000)
         finally:
             server.kill()
