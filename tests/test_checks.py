@@ -70,7 +70,7 @@ def test_a_mistyped_focus_term_gets_only_a_word_that_many_reports_hold(tmp_path)
     rows = make_rows(30)
     rows[0]["text"] += " Stainton"
     study_file = write_study(tmp_path, rows)
-    edit(study_file, '["shade"]', '["shaede", "staintom"]')
+    edit(study_file, '["shade"]', '["shaed", "stiantom"]')
     common, rare = sufo_core.check(study_file).tasks["colour"].warnings
     assert common.endswith("Did you mean 'shade'?")
     assert "stainton" not in rare

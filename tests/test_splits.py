@@ -5,7 +5,7 @@ import pytest
 
 from sufo_core import SufoError
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.corpus.splits import SHARES, split_task
+from sufo_core.corpus.splits import SHARES, assign, split_task
 from sufo_core.drafting.checks import check_corpus
 from tests.support import STUDY_FILE, make_rows, write_study
 

@@ -57,7 +57,8 @@ def naming_controls(message: str) -> str:
     def title(key: re.Match[str]) -> str:
         return f"“{re.split(r',| [(]', TITLES[key[1]])[0]}”" if key[1] in TITLES else key[0]
 
-    return re.sub(r"`(\w+)`", title, re.sub(r"^(data|tasks)\S*: ", "", message))
+    message = re.sub(rf"^(?:data|tasks\..*?)\.({'|'.join(TITLES)})\b\S*: ", r"`\1`: ", message)
+    return re.sub(r"`(\w+)`", title, message.removeprefix("data: "))
 
 
 def choose_columns(names: list[str], guessed: Columns, source: str) -> Columns:
@@ -117,7 +118,7 @@ def describe_task(name: str, values: Values, source: str) -> dict[str, Any]:
                 TITLES["focus"],
                 [],
                 accept_new_options=True,
-                placeholder="Words near the finding; learned if you give none",
+                placeholder="Optional words that stand near the finding",
                 key=f"focus-{key}",
             )
             exclude = st.multiselect(

@@ -31,6 +31,7 @@ from sufo_core.corpus.table import read_table
 from sufo_core.drafting.checks import Check, TaskCheck, check_corpus
 from sufo_core.drafting.columns import Columns, guess_columns
 from sufo_core.drafting.draft import database_nulls, draft_study
+from sufo_core.drafting.preview import Preview, preview_reading
 from sufo_core.errors import SufoError
 from sufo_core.hashing import digest
 from sufo_core.projects import Studies
@@ -62,17 +63,19 @@ def show_form(studies: Studies) -> None:
         markup.caption(f"{table.rows:,} rows. The first few, under their numbers in the file:")
         st.dataframe(table.preview)
         markup.heading("Columns")
-        columns = choose_columns(list(table.preview.columns), table.guessed, source)
+        # What was chosen stays while the columns do, as when only the encoding changes.
+        form = digest(file, layout.sheet, names := list(table.preview.columns))
+        columns = choose_columns(names, table.guessed, form)
         markup.heading("Tasks")
         details = {
-            task: describe_task(task, table.values[task], source)
+            task: describe_task(task, table.values[task], form)
             for task in dict.fromkeys((*columns.labels, *columns.scores))
         }
         markup.heading("Training and review")
         title, models, minutes, blind = _choose_training(name)
         sources = list(map(studies.model_source, models))
 
-        def draft() -> tuple[Corpus, Check]:
+        def draft() -> tuple[Corpus, Check, dict[str, Preview]]:
             corpus = draft_study(
                 path.with_name("study.toml"),
                 path.name,
@@ -82,16 +85,18 @@ def show_form(studies: Studies) -> None:
                 models=sources,
                 minutes=minutes,
             )
-            return corpus, check_corpus(corpus)
+            previews = {task: preview_reading(corpus, task) for task in corpus.tasks}
+            return corpus, check_corpus(corpus, previews), previews
 
         key = digest(source, repr(columns), details, sources, minutes)
-        corpus, check = _kept("draft", key, draft)
+        corpus, check, previews = _kept("draft", key, draft)
     except SufoError as error:
         markup.notice(naming_controls(str(error)).replace(path.name, name), problem=True)
         return
     _show_check(corpus, check, minutes)
     for task in (task for task in details if task not in check.tasks):
         markup.notice(f"{task} has too few labelled reports to split, so it is left out.")
+    _show_previews(previews)
     if not (can_train := bool(find_spec("torch"))):
         markup.notice('Training needs torch. In SUFO\'s folder, run: pip install ".[train]"')
     if st.button("Start", type="primary", disabled=not (models and can_train)):
@@ -180,6 +185,7 @@ def _task_row(name: str, task: TaskCheck) -> tuple[object, ...]:
         ", ".join(str(fold["test"]) for fold in task.folds),
         f"{task.near_copies:.1%}",
         f"about {task.over_budget:.0%}",
+        f"{task.no_passage:.0%}",
     )
 
 
@@ -191,7 +197,7 @@ def _show_check(corpus: Corpus, check: Check, minutes: int) -> None:
         markup.notice(naming_controls(note))
     header = ["Task", "Reports used", "Labels", "Left out", "Test reports, by fold"]
     markup.table(
-        [*header, "Of those, with a near copy in train", "Read in part"],
+        [*header, "Of those, with a near copy in train", "Read in part", "No passage"],
         (_task_row(name, task) for name, task in check.tasks.items()),
     )
     by_task = (f"{name}: {one}" for name, task in check.tasks.items() for one in task.warnings)
@@ -199,11 +205,23 @@ def _show_check(corpus: Corpus, check: Check, minutes: int) -> None:
         markup.notice(naming_controls(warning))
     training = corpus.settings.training
     folds = f"{training.folds} folds" if training.folds else "One split"
-    markup.caption(
-        f"{folds}, {len(training.seeds)} seed(s), {training.epochs} epochs. {check.estimate}"
-    )
+    epochs = f", {training.epochs} epochs" if training.epochs else ""
+    markup.caption(f"{folds}, {len(training.seeds)} seed(s){epochs}. {check.estimate}")
     if check.estimate.minutes > minutes:
         markup.notice("Even the quickest plan is over the budget. Choose fewer tasks or models.")
+
+
+def _show_previews(previews: dict[str, Preview]) -> None:
+    with st.expander("What the models would read"):
+        markup.caption("If the finding is missing here, add focus terms above.")
+        for task, preview in previews.items():
+            markup.heading(task, level=5)
+            if preview.phrases:
+                markup.caption(f"Learned phrases: {', '.join(preview.phrases)}")
+            markup.table(
+                ["Label", "Report", "Passages"],
+                ((one.label, one.report_id, one.passages) for one in preview.examples),
+            )
 
 
 def _kept(name: str, key: str, work_out: Callable[[], Result]) -> Result:

@@ -57,15 +57,13 @@ class Corpus:
         return self.table[list(dict.fromkeys(self.settings.data.keep))].sort_index()
 
 
-def read_corpus(
-    study_file: Path, settings: Settings | None = None, *, every_column: bool = False
-) -> Corpus:
+def read_corpus(study_file: Path, settings: Settings | None = None) -> Corpus:
     """With `settings`, the study file need not exist yet: it only says where paths start."""
     settings = settings or read_study_file(study_file)
     data = settings.data
     label_columns = [task.column for task in settings.tasks.values()]
     columns = [*filter(None, [data.split, data.group]), *label_columns, *data.keep]
-    read = read_rows(data, study_file, columns, every_column=every_column)
+    read = read_rows(data, study_file, columns)
     table, texts = read.table, read.texts
 
     labels = [table[column] for column in label_columns]

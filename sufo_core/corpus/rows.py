@@ -37,16 +37,13 @@ class ReportRows:
     notes: Notes
 
 
-def read_rows(
-    data: Data, study_file: Path, columns: Sequence[str] = (), *, every_column: bool = False
-) -> ReportRows:
+def read_rows(data: Data, study_file: Path, columns: Sequence[str] = ()) -> ReportRows:
     """The ids and texts that `data` describes, with the further `columns`, which may be none."""
     notes = Notes()
     own = [*data.text, *filter(None, [data.id, data.line])]
     wanted = list(dict.fromkeys([*own, *columns]))
-    table = _read_tables(data, wanted, study_file, notes, every_column)
-    table = without_other_forms(table, data.text, notes)
-    table = table if every_column else table[wanted]
+    table = _read_tables(data, wanted, study_file, notes)
+    table = without_other_forms(table, data.text, notes)[wanted]
     first_rows = pd.Series(table.index, index=table.index)
     if data.id:
         given = table[data.id].str.strip()
@@ -67,7 +64,7 @@ def read_rows(
     if data.id:
         ids = _given_ids(table[data.id], texts["text_hash"], data, notes)
     else:
-        ids = _ids_from_text(texts["text_hash"], table[wanted])
+        ids = _ids_from_text(texts["text_hash"], table)
     is_blank = pd.Series(~np.all([has_words(part) for part in parts], axis=0), table.index)
     return ReportRows(table, texts, is_blank, ids, first_rows.map(ids), notes)
 
@@ -102,13 +99,11 @@ def without_other_forms(table: pd.DataFrame, text: Sequence[str], notes: Notes) 
     return reports.drop(columns=fields).join(bases, on=record).fillna("")[table.columns]
 
 
-def _read_tables(
-    data: Data, columns: list[str], study_file: Path, notes: Notes, every_column: bool
-) -> pd.DataFrame:
+def _read_tables(data: Data, columns: list[str], study_file: Path, notes: Notes) -> pd.DataFrame:
     tables = []
     for split, path in table_files(data, study_file).items():
         own = Notes()
-        table = read_table(path, columns, Layout.of(data), every_column=every_column, notes=own)
+        table = read_table(path, columns, Layout.of(data), notes=own)
         notes.include(own, in_file(split))
         tables.append(table.set_axis(table.index.astype(str) + in_file(split)) if split else table)
     if sum(map(len, tables)) > MAX_ROWS:

@@ -1,7 +1,7 @@
 """What a study's table holds, and what deserves a look before training."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -15,8 +15,9 @@ from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import SPLITS, split_task
 from sufo_core.corpus.subsets import task_subsets
 from sufo_core.drafting.estimate import CHARACTERS_PER_TOKEN, Estimate, estimate
+from sufo_core.drafting.preview import Preview, preview_reading
 from sufo_core.errors import did_you_mean, some
-from sufo_core.reading.focus import find_hits
+from sufo_core.reading.focus import Focus
 from sufo_core.spreadsheet import MAX_CELL
 
 IDS_SHOWN = 20
@@ -36,6 +37,7 @@ class TaskCheck:
     near_copies: float  # the share of test reports with a near copy in their fold's train split
     subsets: dict[str, dict[Any, int]]  # variant -> label -> reports
     over_budget: float  # the share of its reports, by an estimate of their tokens
+    no_passage: float  # the share that are too long, and hold no cue or focus term
     warnings: list[str]
 
     def merges(self) -> list[str]:
@@ -69,6 +71,7 @@ class Check:
                 ),
                 f"  test reports with a near copy in train: {task.near_copies:.1%}",
                 f"  over the token budget, so read in part: about {task.over_budget:.0%}",
+                f"  no passage found, so read from the start: {task.no_passage:.0%}",
                 *(
                     f"  subset {variant}: " + ", ".join(f"{k} ({n})" for k, n in counts.items())
                     for variant, counts in task.subsets.items()
@@ -85,8 +88,8 @@ class Check:
         return "\n".join([*lines, f"\n{self.estimate}"] if self.estimate.runs else lines)
 
 
-def check_corpus(corpus: Corpus) -> Check:
-    """Raises SufoError for what would stop a run."""
+def check_corpus(corpus: Corpus, previews: Mapping[str, Preview] | None = None) -> Check:
+    """Raises SufoError for what would stop a run. `previews` spares working them out again."""
     warnings = [*_cut_warnings(corpus), *_damage_warnings(corpus)]
     shapes: dict[str, Shape] = {}
     for name, model in corpus.settings.models.items():
@@ -97,13 +100,13 @@ def check_corpus(corpus: Corpus) -> Check:
         for task, trained in model.trained.items():
             require_given_splits(corpus, task, name)
             outside_paths(name, trained, corpus.study_file)
-    tasks = {task: _check_task(corpus, task) for task in corpus.tasks}
+    tasks = {task: _check_task(corpus, task, (previews or {}).get(task)) for task in corpus.tasks}
     expected = estimate(corpus, shapes, corpus.settings.training)
     notes = corpus.notes
     return Check(len(corpus.reports), notes.sentences(), notes.rows, tasks, warnings, expected)
 
 
-def _check_task(corpus: Corpus, task: str) -> TaskCheck:
+def _check_task(corpus: Corpus, task: str, preview: Preview | None) -> TaskCheck:
     labelled = corpus.tasks[task]
     folds = split_task(corpus, task)
     tokens = corpus.reports.loc[labelled.labels.index, "text"].str.len() / CHARACTERS_PER_TOKEN
@@ -127,6 +130,7 @@ def _check_task(corpus: Corpus, task: str) -> TaskCheck:
             for name, ids in task_subsets(corpus, task, folds).items()
         },
         over_budget=round(float((tokens > corpus.settings.training.max_tokens).mean()), 2),
+        no_passage=(preview or preview_reading(corpus, task, folds)).no_passage,
         warnings=[*_label_warnings(corpus, task, folds), *_focus_warnings(corpus, task)],
     )
 
@@ -180,7 +184,7 @@ def _focus_warnings(corpus: Corpus, task: str) -> Iterator[str]:
     focus = corpus.settings.tasks[task].focus
     texts = corpus.reports.loc[corpus.tasks[task].labels.index, "text"]
     for term in focus:
-        if not any(find_hits(text, [term])[0] for text in texts):
+        if not any(Focus((term,)).hits(text) for text in texts):
             words = set(re.findall(r"[^\W\d]{4,}", " ".join(texts[:SAMPLED_TEXTS]).lower()))
             # Only a word that many reports hold, which is then no patient's name.
             near = (w for w in get_close_matches(term.lower(), words) if _is_common(w, texts))

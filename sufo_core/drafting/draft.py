@@ -25,8 +25,16 @@ REMARK = (
     "Each task may also have a `description` for its reviewer, and `focus` terms to read around."
 )
 SMALL_STUDY = 2000  # reports; below this, one test split says too little
-# From the most thorough to the quickest: folds, seeds and epochs.
-PLANS = ((5, 3, 5), (5, 1, 5), (3, 1, 5), (None, 3, 5), (None, 1, 5), (None, 1, 3), (None, 1, 2))
+# From the most thorough to the quickest: folds, seeds, and epochs where they must be cut.
+PLANS = (
+    (5, 3, None),
+    (5, 1, None),
+    (3, 1, None),
+    (None, 3, None),
+    (None, 1, None),
+    (None, 1, 3),
+    (None, 1, 2),
+)
 
 
 def draft_study(

@@ -74,8 +74,8 @@ def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
     page = new_page()
     page.goto(f"{server.url}/studies")
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=RUN_MS)
-    page.locator(".st-key-open-registry-export-1 button").click()
-    expect(page.get_by_role("heading", name="Registry export")).to_be_visible()
+    page.get_by_role("link", name="Open registry-export-1").click()
+    expect(page.get_by_text("Registry export", exact=True)).to_be_visible()
     visit(page, "Review")
     give_name(page)
     page.reload()
@@ -89,9 +89,53 @@ def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
     visit(page, "Export")
     page.get_by_text("Corrected table").click()
     page.get_by_role("button", name="Rerun on the corrected labels").click()
-    expect(page.get_by_text("Finished", exact=True)).to_have_count(2, timeout=RUN_MS)
-    page.locator(".st-key-open-registry-export-1-corrected-1 button").click()
+    expect(page.get_by_role("button", name="Cancel")).to_be_visible()
+    expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=RUN_MS)
+    page.get_by_role("link", name="Open registry-export-1").click()
     expect(page.get_by_text("flatter the models")).to_be_visible()
+
+
+def test_the_form_sets_what_a_study_file_can_and_names_its_controls(
+    new_page, serve, study, studies, tmp_path
+):
+    table = pd.DataFrame(make_rows(90)).drop(columns="size").assign(site="north")
+    table["PAT_ID"] = [f"Z{n // 3}" for n in range(90)]
+    table.loc[:5, "colour"] = ["04-Mar"] * 3 + ["other"] * 3
+    path = studies.folder / "export.csv"
+    path.write_text("Run on:,2024-03-01,Run by:,job\n" + table.to_csv(index=False), "utf-8")
+    server = serve("sufo_core", "app", study.folder, "--no-browser", "--studies", studies.folder)
+    page = new_page()
+    page.goto(f"{server.url}/studies")
+    type_choice(page, "Or pick one", "export.csv")
+    expect(page.get_by_text("Guessed 'PAT_ID', since it is named like a patient")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("say under “Merge a spelling”")
+    page.get_by_label("Header row").fill("2")
+    page.keyboard.press("Enter")
+    settle(page)
+    type_choice(page, "Merge a spelling", "04-Mar")
+    type_choice(page, "Into the label", "red")
+    expect(page.get_by_text("'red' stands for")).to_be_visible()
+    page.get_by_label("Description for the reviewer").fill("The *shade*")
+    page.keyboard.press("Enter")
+    for title, option in (("Labels to leave out", "other"), ("Columns to keep", "site")):
+        type_choice(page, title, option)
+        page.keyboard.press("Escape")
+    page.get_by_role("combobox", name="Focus terms").fill("shade")
+    page.get_by_role("option", name="Add: shade").click()
+    page.keyboard.press("Escape")
+    settle(page)
+    page.get_by_text("Blind review").click()
+    settle(page)
+    expect(page.get_by_text("1 row above the header")).to_be_visible()
+    page.get_by_role("button", name="Start").click()
+    expect(page.get_by_role("heading", name="Checks")).to_have_count(0)
+
+    settings = read_study_file(studies.projects()["export-1"].folder / "study.toml")
+    data, task = settings.data, settings.tasks["colour"]
+    assert (data.header_row, data.group, data.keep) == (2, "PAT_ID", ["site"])
+    assert (task.description, task.focus, task.exclude) == ("The *shade*", ["shade"], ["other"])
+    assert task.merge == {"04-Mar": "red"}
+    assert settings.review.blind
 
 
 def test_nothing_outside_the_studies_folder_can_be_named(studies, tiny_model, trained):
