@@ -11,6 +11,7 @@ RENAMES = "renames"  # a file for each revision
 EXPORTS = "exports.txt"  # the hash of each file that was exported
 PROGRESS = ".progress.json"  # while a run lasts
 INPUTS, RUNS, COMPARISONS, CACHE = "inputs", "runs", "comparisons", "cache"
+MODELS, BATCHES = "models", "batches"  # fine-tuned weights; new reports that they labelled
 MAIN = "main"  # the variant that holds all of a task's reports
 RANDOM, PRETRAINED, FINE_TUNED = STAGES = ("random weights", "pretrained", "fine-tuned")
 RUN_COLUMNS = ["task", "model", "seed", "fold", "variant"]
