@@ -1,72 +1,83 @@
-"""Plants wrong labels in real tables, and writes a study for each planting."""
+"""The tasks of the queue's benchmarks, and the wrong labels that are planted in them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
-
-from benchmarks.studies import PROSTATE_TASKS, write_study
-from sufo_core.reading.focus import TOKEN
 
 SHARE = 0.05
-ABSTRACTS = 800
-FLIPS = ("random", "confusable")
-# The ranking was settled on these alone, and is reported on the other seeds.
-TUNING_TASKS, TUNING_SEEDS = ("primary_gleason", "seminal_vesicle_invasion"), (0, 3)
-REPORTED_SEEDS = (1, 2)
+ABSTRACTS, LEAST_REPORTS = 800, 5  # in the sample, and of a label
+TABLES = {
+    "kidney": "tcga_organs/kidney.csv",
+    "colorectal": "tcga_organs/colorectal.csv",
+    "glioma": "tcga_organs/glioma.csv",
+    "prostate": "tcga_prad/reports.csv",
+    "pancancer": "tcga_pancancer/reports.csv",
+    "abstracts": "medical_abstracts/medical_abstracts.csv",
+}
+# The ranking was settled on these alone, with other seeds and with other abstracts.
+TUNING = [
+    *("kidney.grade", "kidney.t_stage", "colorectal.n_stage", "colorectal.lymphatic_invasion"),
+    *("glioma.histology", "glioma.lobe", "prostate.primary_gleason", "prostate.margin_status"),
+    "abstracts.label",
+]
+REPORTED = [
+    *("kidney.laterality", "kidney.histology", "colorectal.t_stage", "colorectal.subsite"),
+    *("glioma.grade", "prostate.secondary_gleason", "prostate.seminal_vesicle_invasion"),
+    "pancancer.cancer_type",
+]
 
 
 @dataclass(frozen=True)
-class Planting:
-    task: str
-    flip: str
-    seed: int
-    study_file: Path
-    flipped: set[str]
+class Task:
+    name: str
+    table: pd.DataFrame  # report_id, text, label and, for a TCGA task, site
+    names: list[str]
+    labels: np.ndarray  # (reports,), as the table records them
+
+    @property
+    def column(self) -> str:
+        return self.name.split(".")[1]
 
 
-def out_of_fold(features: object, labels: pd.Series, inverse_penalty: float = 10) -> np.ndarray:
-    classifier = LogisticRegression(C=inverse_penalty, class_weight="balanced", max_iter=1000)
-    folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    return cross_val_predict(classifier, features, labels, cv=folds, method="predict_proba")
+def load_task(data: Path, name: str) -> Task:
+    source, column = name.split(".")
+    table = pd.read_csv(data / TABLES[source], dtype=str).rename(columns={"id": "report_id"})
+    if source == "abstracts":
+        table = table.sample(ABSTRACTS, random_state=0)
+    if source == "pancancer":
+        table = table[table["split"] == "test"]
+    table = table.assign(label=table[column]).filter(["report_id", "text", "label", "site"])
+    table = table.dropna(subset=["text", "label"])
+    table = table[table["text"].str.contains(r"\w")]
+    table = table[table["label"].map(table["label"].value_counts()) >= LEAST_REPORTS]
+    table = table.sort_values("report_id", ignore_index=True)
+    names, labels = np.unique(table["label"].to_numpy(str), return_inverse=True)
+    return Task(name, table, names.tolist(), labels)
 
 
-def tfidf(texts: pd.Series) -> object:
-    counting = TfidfVectorizer(token_pattern=TOKEN, ngram_range=(1, 2), sublinear_tf=True, min_df=2)
-    return counting.fit_transform(texts)
+def flip(task: Task, seed: int) -> np.ndarray:
+    """Labels with 5% flipped: on even seeds to any other, and on odd seeds to the next in order.
+
+    For a grade or a stage, the next in order is the likeliest slip and the hardest to find.
+    """
+    rng, labels, last = np.random.default_rng(seed), task.labels.copy(), len(task.names) - 1
+    rows = rng.choice(len(labels), round(SHARE * len(labels)), replace=False)
+    if seed % 2:
+        labels[rows] = np.where(labels[rows] < last, labels[rows] + 1, last - 1)
+    else:
+        labels[rows] = (labels[rows] + rng.integers(1, last + 1, len(rows))) % (last + 1)
+    return labels
 
 
-def plantings(prostate: Path, abstracts: Path, folder: Path, model: str) -> Iterator[Planting]:
-    reports = pd.read_csv(prostate, dtype=str).dropna(subset="text")
-    reports = reports[reports["text"].str.contains(r"\w")]
-    topics = pd.read_csv(abstracts, dtype=str).sample(ABSTRACTS, random_state=0)
-    topics = topics.rename(columns={"id": "report_id", "label": "abstracts"})
-    for name, task in (PROSTATE_TASKS | {"abstracts": {}}).items():
-        table = (topics if name == "abstracts" else reports)[["report_id", "text", name]].dropna()
-        table = table[~table[name].isin(task.get("exclude", []))].reset_index(drop=True)
-        rivals = _most_confusable(table["text"], table[name])
-        seeds = REPORTED_SEEDS + (TUNING_SEEDS if name in TUNING_TASKS else ())
-        columns = {}
-        for flip, seed in product(FLIPS, seeds):
-            rng, labels = np.random.default_rng([seed, FLIPS.index(flip)]), table[name].copy()
-            for row in rng.choice(len(table), round(SHARE * len(table)), replace=False):
-                others = sorted(rivals.keys() - {labels[row]})
-                labels[row] = rng.choice(others) if flip == "random" else rivals[labels[row]]
-            columns[column := f"{flip}{seed}"] = labels
-            path, tasks = folder / f"{name}-{column}.toml", {name: task | {"label": column}}
-            write_study(path, f"{name}.csv", tasks, model, seeds=[seed])
-            yield Planting(name, flip, seed, path, set(table["report_id"][labels != table[name]]))
-        table.assign(**columns).to_csv(folder / f"{name}.csv", index=False)
-
-
-def _most_confusable(texts: pd.Series, labels: pd.Series) -> dict[str, str]:
-    """For each label, the other one that a word-count classifier leans to most."""
-    chances = pd.DataFrame(out_of_fold(tfidf(texts), labels), columns=sorted(labels.unique()))
-    means = chances.groupby(labels).mean()
-    return {label: row.drop(label).idxmax() for label, row in means.iterrows()}
+def flip_by_site(task: Task, seed: int) -> np.ndarray:
+    """Labels with 5% flipped in clusters: a hospital records one of its labels as the next."""
+    labels, last = task.labels.copy(), len(task.names) - 1
+    clusters = list(task.table.groupby(["site", "label"]).indices.values())
+    left = round(SHARE * len(labels))
+    for cluster in np.random.default_rng(seed).permutation(len(clusters)):
+        if 4 <= len(rows := clusters[cluster]) <= left:
+            labels[rows] = np.where(labels[rows] < last, labels[rows] + 1, last - 1)
+            left -= len(rows)
+    return labels

@@ -7,11 +7,13 @@ from sufo_core.errors import SufoError
 
 if TYPE_CHECKING:
     from sufo_core.api import (
+        audit,
         check,
         correct,
         export,
         fetch,
         init,
+        preview,
         report,
         restore,
         run,
@@ -22,11 +24,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "SufoError",
+    "audit",
     "check",
     "correct",
     "export",
     "fetch",
     "init",
+    "preview",
     "report",
     "restore",
     "run",

@@ -13,7 +13,9 @@ from sufo_core.analyses.registry import TABLES, notes_on, tables_of
 from sufo_core.config.study_file import changed_analysis
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.drafting.checks import Check, check_corpus
+from sufo_core.drafting.preview import Preview, preview_reading
 from sufo_core.errors import SufoError, did_you_mean
+from sufo_core.review.audits import USUAL_SIZE, draw_audit
 from sufo_core.review.export import Contents, export_table
 from sufo_core.review.formats import write_export
 from sufo_core.review.restore import restore_verdicts
@@ -60,6 +62,12 @@ def init(
 def check(study_file: Location) -> Check:
     """Read and check a study's data, without training."""
     return check_corpus(read_corpus(Path(study_file)))
+
+
+def preview(study_file: Location) -> list[Preview]:
+    """What the models would read of a few reports of each label. It quotes those reports."""
+    corpus = read_corpus(Path(study_file))
+    return [preview_reading(corpus, task) for task in corpus.tasks]
 
 
 def run(
@@ -156,6 +164,16 @@ def trainer_callback(
         max_tokens=max_tokens,
     )
     return RecordingCallback(recorder)
+
+
+def audit(folder: Location, task: str, reports: int = USUAL_SIZE) -> pd.DataFrame:
+    """Add so many unreviewed reports, drawn at random, to the end of a task's queue.
+
+    Returns the table `audit`, which estimates from their verdicts how many wrong labels are left.
+    """
+    study = Study(Path(folder))
+    draw_audit(study, task, reports)
+    return TABLES["audit"](study)
 
 
 def export(

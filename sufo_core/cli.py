@@ -96,6 +96,9 @@ def _parser() -> ArgumentParser:
     check = command("check", _check, "read and check a study's data, without training")
     check.add_argument("study_file", metavar="STUDY.toml")
     check.add_argument("--json", action="store_true", help="print JSON, with every id left out")
+    check.add_argument(
+        "--passages", action="store_true", help="show what would be read, if piped too"
+    )
 
     run = command("run", _run, "train and analyse what a study folder still lacks")
     run.add_argument("study_file", metavar="STUDY.toml")
@@ -118,6 +121,11 @@ def _parser() -> ArgumentParser:
     report.add_argument("folder", metavar="DIR")
     report.add_argument("--out", required=True, metavar="FILE.html")
     report.add_argument("--ids", action="store_true", help="show report ids, not masked ones")
+
+    audit = command("audit", _audit, "queue a random sample, to count the wrong labels left")
+    audit.add_argument("folder", metavar="DIR")
+    audit.add_argument("task", metavar="TASK")
+    audit.add_argument("--reports", type=int, default=60, metavar="N", help="default: 60")
 
     export = command("export", _export, "write the annotated outlier table")
     export.add_argument("folder", metavar="DIR")
@@ -169,9 +177,15 @@ def _init(arguments: Namespace) -> None:
 def _check(arguments: Namespace) -> None:
     checked = sufo_core.check(arguments.study_file)
     print(json.dumps(asdict(checked), indent=2) if arguments.json else checked)
+    # It quotes reports, so it never goes into a log unasked.
+    if not arguments.json and (arguments.passages or sys.stdout.isatty()):
+        print("", *sufo_core.preview(arguments.study_file), sep="\n\n")
 
 
 def _run(arguments: Namespace) -> None:
+    from sufo_core.queue.outlook import queue_notices
+    from sufo_core.study.reader import Study
+
     options = _options(arguments, "device", "scheduler", "all_gpus", "trust_model_code", "force")
     folder = sufo_core.run(arguments.study_file, arguments.out, **options)
     summary = sufo_core.show(folder, "summary")
@@ -186,9 +200,11 @@ def _run(arguments: Namespace) -> None:
     statuses = sufo_core.show(folder, "runs")["status"]
     if failed := (statuses != "done").sum():
         print(
-            f"\n{failed} of {len(statuses)} runs diverged or give one answer only, so their "
-            "outliers are not queued. Try another learning_rate, or more epochs."
+            f"\n{failed} of {len(statuses)} runs diverged or give one answer only, so the "
+            "queue leaves them out. Try another learning_rate, or more epochs."
         )
+    for notice in queue_notices(Study(folder)):
+        print(f"\n{notice}")
     print(f"\nThe study is up to date. Open it with: {_command('app', folder)}")
 
 
@@ -207,11 +223,17 @@ def _report(arguments: Namespace) -> None:
     print(f"Wrote {sufo_core.report(arguments.folder, arguments.out, ids=arguments.ids)}")
 
 
+def _audit(arguments: Namespace) -> None:
+    sufo_core.audit(arguments.folder, arguments.task, arguments.reports)
+    _print_audits(arguments.folder)
+
+
 def _export(arguments: Namespace) -> None:
     options = _options(arguments, "history", "text", "notes", "columns")
     table = sufo_core.export(arguments.folder, arguments.out, **options)
     judged = (table["category"] != "").sum()
     print(f"Wrote {len(table)} rows, {judged} with a verdict, to {arguments.out}")
+    _print_audits(arguments.folder)
 
 
 def _correct(arguments: Namespace) -> None:
@@ -233,6 +255,14 @@ def _fetch(arguments: Namespace) -> None:
 
 def _options(arguments: Namespace, *names: str) -> dict[str, Any]:
     return {name: getattr(arguments, name) for name in names}
+
+
+def _print_audits(folder: str) -> None:
+    from sufo_core.review.audit import findings
+    from sufo_core.study.reader import Study
+
+    for sentences in findings(Study(Path(folder))):
+        print(sentences)
 
 
 def _print_scores(table: Any) -> None:

@@ -58,6 +58,8 @@ def _what_next(review: Review, wanted: Wanted) -> None:
             st.button(
                 "Go through the skipped reports", on_click=filters.show_only, args=[finding.SKIPPED]
             )
+        if wanted == Wanted() and finding.find(review, Wanted(finding.BEYOND)):
+            st.button("Read on past the queue", on_click=filters.show_only, args=[finding.BEYOND])
         if waiting and st.button("Next task", type="primary"):
             open_review(waiting, name="review" if kind is Review else "adjudicate")
         if "export" in open_pages(study):

@@ -77,7 +77,7 @@ class Desk {
     this.part('[data-do="next"]').disabled = !place.next;
     this.write(".desk-place", place.words ?? "");
     this.write(".desk-ending", this.data.ending);
-    this.write(".desk-yield", this.data.yield);
+    this.write(".desk-outlook", this.data.outlook);
     this.write(".desk-earlier", report?.earlier ?? "");
     this.fill(".desk-tasks", report?.otherTasks ?? [], (task, index) =>
       button(index ? "" : "T", `Also flagged: ${task}`, () => this.switchTask(task)),

@@ -29,7 +29,7 @@ def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str |
             "welcome": "" if answer else welcome(review.study, review.reviewer),
             "search": wanted.search,
             "found": wording.search_result(review, wanted.search, found),
-            "yield": wording.recent_yield(review),
+            "outlook": wording.outlook(review),
             "wrongLabel": WRONG_LABEL,
             "report": wording.report(review, wanted, report_id) if report_id else None,
             "place": wording.place(review, wanted, found, report_id),

@@ -21,7 +21,10 @@ def forget() -> None:
 def show_filters(review: Review) -> Wanted:
     forget()
     names = {code: category.name for code, category in review.categories.items()}
-    status = choose("Show", "show", finding.STATUSES, width=120, describe=str.capitalize)
+    # The order past the queue would tell a blind reviewer what the models think.
+    has_order = review.kind == "verdict" and not review.is_blind
+    statuses = [one for one in finding.STATUSES if has_order or one != finding.BEYOND]
+    status = choose("Show", "show", statuses, width=135, describe=str.capitalize)
     model = ""
     if review.study.kind(review.task).has_hard_reports and not review.is_blind:
         titles = {"": "Any reason", finding.ANY_MODEL: "Outliers only"}

@@ -10,7 +10,11 @@ class Reading {
     this.hit = -1;
     this.text.scrollTop = 0;
     this.count.textContent = "Nothing is marked";
+    // It opens at the evidence, where there is any, and the marked words go on from there.
+    const evidence = this.text.querySelector(".telling");
+    if (evidence) this.hit = this.hits.findLastIndex((mark) => mark.offsetTop < evidence.offsetTop);
     this.nextHit();
+    if (evidence) this.reveal(evidence);
   }
 
   nextHit(direction = 1) {
@@ -20,6 +24,10 @@ class Reading {
     const mark = this.hits[this.hit];
     mark.classList.add("current");
     this.count.textContent = `${this.hit + 1} of ${this.hits.length}`;
+    this.reveal(mark);
+  }
+
+  reveal(mark) {
     const below = mark.offsetTop - this.text.scrollTop;
     if (below < 0 || below > 0.75 * this.text.clientHeight) {
       this.text.scrollTop = mark.offsetTop - this.text.clientHeight / 3;

@@ -9,9 +9,10 @@ from pages.review import actions
 from pages.review.keys import label_keys, no_value_key
 from pages.shared.reports import legend, report_html
 from sufo_core.config.categories import EXAMPLES, NO_VALUE, WRONG_LABEL
-from sufo_core.review import context
+from sufo_core.queue.outlook import is_near_chance
+from sufo_core.review import context, learned_order
 from sufo_core.review.event import Event
-from sufo_core.review.finding import SKIPPED, TO_DO, Wanted, matches_elsewhere
+from sufo_core.review.finding import BEYOND, SKIPPED, TO_DO, Wanted, matches_elsewhere
 from sufo_core.review.session import Review, table_labels
 
 
@@ -20,9 +21,8 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
     label, earlier = study.labels(task)[report_id], review.earlier(report_id)
     reason, suggestion = review.reason(report_id), review.suggestion(report_id)
     noun = study.kind(task).noun
-    is_outlier = not review.is_blind and review.listed["flagged_by"].get(report_id)
     sentences = (
-        reason and reason + (" (an outlier)" if is_outlier else ""),
+        reason and reason + (" (an outlier)" if review.is_outlier(report_id) else ""),
         suggestion and f"The models suggest {noun} {suggestion}",
     )
     hint = review.hint(report_id)
@@ -33,7 +33,7 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         "label": label,
         "noun": noun,
         "precedence": study.kind(task).precedence,
-        "legend": legend(study, task, blind=review.is_blind),
+        "legend": legend(study, task, report_id, blind=review.is_blind),
         "categories": [
             asdict(category)
             | {"hinted": category.code == hint, "example": EXAMPLES.get(category.code, "")}
@@ -91,12 +91,27 @@ def search_result(review: Review, search: str, found: list[str]) -> dict[str, An
     return {"words": words, "elsewhere": sorted(elsewhere.items())}
 
 
-def recent_yield(review: Review) -> str:
-    found = context.recent_yield(review)
-    if found is None:
+def outlook(review: Review) -> str:
+    """What further reading is likely to find."""
+    if not review.is_blind and is_near_chance(review.study, review.task):
+        return (
+            "The models do little better than guessing on this task, so they call no label wrong. "
+            "Ask your study lead for a random audit."
+        )
+    if (found := learned_order.outlook(review)) is None:
         return ""
-    tally = f"{found.problems} of your last {found.verdicts} had a problem."
-    return tally + (" Few are left to find: this is a good place to stop." * found.has_run_dry)
+    if found.waiting:
+        return f"Expect {_wrong_labels(found.expected)} in the {found.waiting} still to do."
+    if found.doubtful:
+        expected = _wrong_labels(found.expected_of_doubtful)
+        return f"Past the queue, {found.doubtful} more look doubtful. Expect {expected} in them."
+    return "Further reading is unlikely to pay. A random audit can tell how many errors are left."
+
+
+def _wrong_labels(expected: float) -> str:
+    if expected < 1.5:
+        return "about 1 wrong label" if expected >= 0.5 else "hardly any wrong label"
+    return f"about {expected:.0f} wrong labels"
 
 
 def _earlier(review: Review, report_id: str) -> str:
@@ -130,9 +145,8 @@ def place(
         }
     at = found.index(report_id)
     # A list of things to do shrinks as they are done, so its first is always the next.
-    goes_on = (
-        wanted.status == TO_DO and not wanted.search.strip() and (at == 0 or key(at + 1) is None)
-    )
+    shrinks = wanted.status in (TO_DO, BEYOND) and not wanted.search.strip()
+    goes_on = shrinks and (at == 0 or key(at + 1) is None)
     return {
         "previous": key(at - 1),
         "next": key(at + 1),

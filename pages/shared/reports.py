@@ -9,12 +9,10 @@ import streamlit as st
 from pages.shared.navigation import open_review, open_trace
 from sufo_core.hashing import digest
 from sufo_core.plotting.report import Marks, marked_pair, marked_report
+from sufo_core.queue.evidence import highlights
 from sufo_core.reading.focus import find_hits, shared_words
 from sufo_core.study.reader import Run, Study
 
-MODELS_LEGEND = (
-    '<span class="read">read by the models</span> <span class="telling">weighed most</span>'
-)
 ROW_HEIGHT = 35
 
 
@@ -30,15 +28,20 @@ def report_html(
         hits = shared_words(text, second) if are_shared else study.focus(task).hits(text)
     marks = Marks(hits)
     if not blind:
-        marks = Marks(hits, study.passages(task, report_id), study.telling_words(task, report_id))
+        marks = Marks(hits, study.passages(task, report_id), highlights(study, task, report_id))
     if second:
         return marked_pair(study.settings.data.text, text, second, marks)
     return marked_report(text, marks)
 
 
-def legend(study: Study, task: str, *, blind: bool = False) -> str:
+def legend(study: Study, task: str, report_id: str, *, blind: bool = False) -> str:
     marked = f"<mark>{study.kind(task).marked_words} word</mark>"
-    return marked if blind else f"{marked} {MODELS_LEGEND}"
+    if blind:
+        return marked
+    marked += ' <span class="read">read by the models</span>'
+    if highlights(study, task, report_id):
+        marked += ' <span class="telling">best evidence</span>'
+    return marked
 
 
 def report_panel(
@@ -82,5 +85,5 @@ def report_panel(
         st.html(
             f'<p class="sufo-facts">{escape(facts)}</p>'
             f'<div class="sufo-report" tabindex="0">{report_html(study, task, report_id)}</div>'
-            f'<p class="sufo-legend">{legend(study, task)}</p>'
+            f'<p class="sufo-legend">{legend(study, task, report_id)}</p>'
         )

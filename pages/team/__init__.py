@@ -5,6 +5,7 @@ import streamlit as st
 from pages.shared import charts, markup
 from pages.shared.navigation import open_review
 from pages.shared.verdict_table import show_verdict_table
+from pages.team.audits import show_audits
 from sufo_core.analyses import review
 from sufo_core.review import summary
 from sufo_core.review.backups import backup_gaps
@@ -16,8 +17,10 @@ def render(study: Study) -> None:
     events = summary.events(study, notes=True)
     if events.empty:
         markup.notice("Nobody has reviewed a report yet.")
+        show_audits(study)
         return
     _disagreements(study)
+    show_audits(study)
     for sheet in review.sheets(study):
         charts.show_sheet(sheet, sheet.title)
 

@@ -1,11 +1,11 @@
-"""The review itself: the queue, progress, agreement, and a blind study's controls."""
+"""The review itself: the queue, progress, agreement, audits, and a blind study's controls."""
 
 import pandas as pd
 
 from sufo_core.analyses.base import Analysis, unknown_patients
 from sufo_core.analyses.items import Sheet
 from sufo_core.queue.entries import queue
-from sufo_core.review import agreement, summary
+from sufo_core.review import agreement, audit, summary
 from sufo_core.review.verdicts import UNRESOLVED
 from sufo_core.study.reader import Study
 
@@ -95,8 +95,8 @@ ANALYSIS = Analysis(
     title="Review",
     tables=[
         *(queue, summary.verdicts, summary.final_verdicts, summary.events, summary.progress),
-        *(summary.reviewers, agreement.agreement, agreement.controls),
+        *(summary.reviewers, agreement.agreement, agreement.controls, audit.audit),
     ],
-    charts=sheets,
+    charts=lambda study: [*audit.findings(study), *sheets(study)],
     caveats=lambda study: unknown_patients(study) if len(agreement.controls(study)) else [],
 )

@@ -8,25 +8,29 @@ from sufo_core.corpus.reports import Corpus, read_corpus
 from sufo_core.errors import SufoError, some
 from sufo_core.pipeline.analyse import analyse
 from sufo_core.pipeline.baselines import fit_baselines
-from sufo_core.pipeline.evidence import gather_evidence
-from sufo_core.pipeline.explain import explain
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import Plan, make_plan
 from sufo_core.pipeline.succession import Succession, succession
+from sufo_core.queue.gather import gather_evidence
 from sufo_core.study import cache
 from sufo_core.study.format import MANIFEST, RUNS
 from sufo_core.study.manifest import Recording, read_manifest
+from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
+from sufo_core.training.process import tune_process
 
 
 def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
+    tune_process()
     if not (corpus.settings.models or _recordings(folder)):
         raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
         step = succession(corpus, folder, force=options.force)
-        models = Models(corpus, options.trust_model_code)
+        models = Models(
+            corpus, options.trust_model_code, "auto" if options.is_spread else options.device
+        )
         plan = _plan(corpus, models, step)
         missing = {
             job.id.key: job for job in plan.jobs if not (folder / RUNS / job.id.key).exists()
@@ -37,7 +41,6 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
         else:
             _begin(corpus, step, plan)
         analyse(folder)
-        explain(folder, models, "auto" if options.is_spread else options.device)
         kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
         cache.prune(folder, kept)
     if failures:
@@ -107,8 +110,4 @@ def _begin(corpus: Corpus, step: Succession, plan: Plan) -> None:
     folder = step.folder
     step.take(corpus, plan.manifest, plan.tables)
     fit_baselines(folder, plan.cases)
-    for task, record in plan.manifest.tasks.items():
-        if record.evidence:
-            case = next(case for case in plan.cases if case.task == task)
-            focus = record.focus(corpus.settings.tasks[task])
-            gather_evidence(folder, record.evidence, corpus, case, focus)
+    gather_evidence(Study(folder), corpus)

@@ -1,1 +1,1 @@
-"""The queue: signals against each report, their ranking, and the reasons given."""
+"""The queue: the evidence on each report, its suspicion, the order of reading and the reasons."""

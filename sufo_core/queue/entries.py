@@ -1,37 +1,36 @@
-"""The queue: each task's suspect reports and rectangle outliers, in the order to read them."""
+"""The queue: each task's reports that are worth reading, in order, and why."""
 
 import numpy as np
 import pandas as pd
 
 from sufo_core.config import categories
+from sufo_core.queue import ranking
 from sufo_core.queue.evidence import task_evidence
-from sufo_core.queue.ranking import WRONG
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.study.similarity import ensemble_errors
+from sufo_core.tasks import CLASSIFICATION, SIMILARITY
 
 COLUMNS = [
     *("task", "rank", "report_id", "label", "suggested_label", "reason", "hint"),
     *("status", "flagged_by", "flagged_runs"),
 ]
-MIN_SUSPICION = 0.2
 WORST_PAIRS = 100
 INSIDE = "inside"
-# By cause: why the report is queued, and the category that is hinted at.
+NOT_FLAGGED = "Not flagged by any model"
+# By cause: why the report is shown, and the category that is hinted at. Only two signs tell their
+# category reliably on real reports.
 REASONS = {
-    WRONG: ("Reads like reports with another label", categories.WRONG_LABEL),
-    "copy": ("A report with the same text has another label", categories.WRONG_LABEL),
-    "conflict": ("Two passages seem to disagree", categories.INCONSISTENT),
-    "findings": ("Seems to give several findings", categories.MULTIPLE_SOURCES),
+    "copy": ("A report with the same text has another label", ""),
+    "wrong": ("Reads like reports with another label", categories.WRONG_LABEL),
     "silence": ("No passage clearly gives the answer", categories.NOT_REPORTED),
-    "rarity": ("The finding is worded unusually", categories.BOUNDARY),
+    "conflict": ("Two passages seem to disagree", ""),
     "doubt": ("The models are unsure of the label", ""),
     "distance": ("Reads unlike the other reports with its label", ""),
+    "none": (NOT_FLAGGED, ""),
     categories.OVER: ("The models find these two more alike than was recorded", ""),
     categories.UNDER: ("The models find these two less alike than was recorded", ""),
 }
-# A sign that plays this part explains a doubt of the label; where the models are sure, twice it.
-TELLING_PART, SURE = 0.17, 0.9
 
 
 def queue(study: Study) -> pd.DataFrame:
@@ -41,43 +40,46 @@ def queue(study: Study) -> pd.DataFrame:
 
 @per_study
 def task_queue(study: Study, task: str) -> pd.DataFrame:
-    entries = (_worst_pairs if study.is_scored(task) else _suspects)(study, task)
+    order = task_order(study, task)
+    return order[order["rank"].notna()].reset_index().astype({"rank": int})[COLUMNS]
+
+
+@per_study
+def task_order(study: Study, task: str) -> pd.DataFrame:
+    """By report id: the queue, and then the reports beyond its end, which have no rank."""
+    entries = {CLASSIFICATION: _suspects, SIMILARITY: _worst_pairs}[study.kind(task)](study, task)
     if entries is None:
-        return pd.DataFrame(columns=COLUMNS)
-    return entries.reset_index().assign(
+        return pd.DataFrame(columns=COLUMNS).set_index("report_id")
+    labels = study.labels(task)
+    entries = entries.assign(
         task=task,
-        rank=range(1, len(entries) + 1),
-        label=[study.labels(task)[report_id] for report_id in entries.index],
+        rank=entries["is_queued"].cumsum().astype("Int64").where(entries["is_queued"]),
+        label=[labels[report_id] for report_id in entries.index],
         reason=[REASONS[cause][0] for cause in entries["cause"]],
         hint=[REASONS[cause][1] for cause in entries["cause"]],
-    )[COLUMNS]
+    )
+    return entries.reset_index()[COLUMNS].set_index("report_id")
 
 
 def _suspects(study: Study, task: str) -> pd.DataFrame | None:
-    ranked = task_evidence(study, task)
-    if ranked.empty:
+    if (found := task_evidence(study, task)) is None:
         return None
-    flags = _rectangle_flags(study, task)
-    entries = ranked[(ranked["suspicion"] >= MIN_SUSPICION) | ranked.index.isin(flags.index)]
-    differs = entries["likeliest_label"] != entries["label"]
-    signs = entries[["copy", "conflict", "findings", "silence"]]
-    strongest = signs.max(axis=1)
-    cause = np.select(
-        [
-            strongest >= np.where(entries[WRONG] > SURE, 2, 1) * TELLING_PART,
-            differs,
-            entries["rarity"] >= TELLING_PART / 2,
-            entries.index.isin(flags.index),
-        ],
-        [signs.idxmax(axis=1), WRONG, "rarity", "distance"],
-        "doubt",
-    )
-    # With nothing to go on, a model's guess is no suggestion.
-    suggested = entries["likeliest_label"].where(differs & (cause != "silence"), "")
-    cause = np.where((cause == "conflict") & entries["is_one_statement"], "findings", cause)
+    table, flags = found.table, _rectangle_flags(study, task)
+    queued = ranking.queued(table, is_near_chance=found.is_near_chance)
+    table = table.loc[queued.append(table.index).unique()]
+    is_queued = table.index.isin(queued)
+    causes = {
+        "copy": table["copy"] > 0,
+        "wrong": table["suggested_label"] != "",
+        "silence": table["silence"] > 0,
+        "conflict": table["conflict"] > 0,
+        "doubt": is_queued,
+        "distance": table.index.isin(flags.index),
+    }
+    cause = np.select(list(causes.values()), list(causes), "none")
     unflagged = {"status": INSIDE, "flagged_by": "", "flagged_runs": 0}
-    found = entries.assign(cause=cause, suggested_label=suggested).join(flags).fillna(unflagged)
-    return found.astype({"flagged_runs": int})
+    entries = table.assign(cause=cause, is_queued=is_queued).join(flags).fillna(unflagged)
+    return entries.astype({"flagged_runs": int})
 
 
 def _rectangle_flags(study: Study, task: str) -> pd.DataFrame:
@@ -100,8 +102,9 @@ def _worst_pairs(study: Study, task: str) -> pd.DataFrame | None:
     errors = ensemble_errors(study, task)
     if errors is None:
         return None
-    worst = errors[errors["loss"] > 0].nlargest(WORST_PAIRS, "loss")
+    worst = errors[errors["loss"] > 0].sort_values("loss", ascending=False, kind="stable")
     return worst.assign(
+        is_queued=np.arange(len(worst)) < WORST_PAIRS,
         cause=worst["direction"],
         status=worst["direction"],
         suggested_label=worst["predicted"].map("{:.3g}".format),

@@ -1,73 +1,104 @@
-"""Combines the evidence on each report into one order of reading, with a reason for each."""
+"""From the models' opinions to each report's suspicion, and to where the queue ends."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import softmax
 
+from sufo_core.queue.calibration import Calibration, as_opinion, calibrate
 from sufo_core.stats.scores import confusion, macro_f1
 
-# An opinion that scores this much below the best one counts a third as much.
+# A run that scores this much below the best one counts a third as much.
 SKILL_SCALE = 0.15
-# Models are trained as if all labels were equally common. This much of the truth is put back.
-PRIOR_WEIGHT = 0.5
-LEAST_CHANCE = 1e-4
-# The most that each sign alone makes of a report's suspicion. A wrong label can make all of it.
-CEILINGS = {
-    "copy": 0.6,
-    "conflict": 0.4,
-    "silence": 0.3,
-    "rarity": 0.25,
-    "findings": 0.2,
-    "distance": 0.1,
-}
-WRONG = "wrong_label"
+LEAST_HELD_OUT = 30  # reports, to tell how far the runs can be trusted
+EARLY_SNAPSHOTS = 2
+LEAST_SUSPICION = 0.075  # so that about one read in thirteen still pays
+LONGEST_QUEUE, USUAL_QUEUE, MOST_OF_A_SIGN = 0.25, 0.12, 0.02  # as shares of the reports
+ALWAYS_ALLOWED = 2  # reports, however small the task
+SUGGESTED = 0.5  # The probability that another label must have, given the recorded one.
 
 
 @dataclass(frozen=True)
-class Opinion:
-    log_chances: np.ndarray  # (reports, labels)
-    skill: float  # macro-F1 on reports that it was not fitted to
+class RunOpinion:
+    model: str
+    opinion: np.ndarray  # (reports, labels)
+    is_held_out: np.ndarray  # (reports,)
+    skill: float  # macro-F1 on those
 
 
-def linear_opinion(chances: np.ndarray, labels: np.ndarray) -> Opinion:
-    skill = macro_f1(confusion(labels, chances.argmax(axis=1), chances.shape[1]))
-    return Opinion(np.log(chances.clip(LEAST_CHANCE)), float(skill))
+@dataclass(frozen=True)
+class Pooled:
+    from_text: np.ndarray  # (reports, labels): the true label's probabilities
+    posterior: np.ndarray  # (reports, labels): the same, given the recorded label too
+    cheap: Calibration  # of the cheap models alone
+    is_near_chance: bool
 
 
-def run_opinion(logits: np.ndarray, labels: np.ndarray, is_train: np.ndarray) -> Opinion:
+def run_opinion(
+    model: str, logits: np.ndarray, labels: np.ndarray, is_train: np.ndarray
+) -> RunOpinion:
     """From (epochs from 0, reports, labels). Later epochs have memorised their training labels."""
-    trained = logits[1:].astype(float)
-    logs = trained - np.logaddexp.reduce(trained, axis=-1, keepdims=True)
-    early, late = logs[: (len(logs) + 1) // 2], logs[len(logs) // 2 :]
-    views = np.where(is_train[:, None], early.mean(axis=0), late.mean(axis=0))
-    counts = confusion(labels[~is_train], views[~is_train].argmax(axis=1), logits.shape[-1])
-    return Opinion(views.clip(np.log(LEAST_CHANCE)), float(macro_f1(counts)))
+    opinions = as_opinion(softmax(logits[1:].astype(float), axis=-1))
+    early = opinions[: min(EARLY_SNAPSHOTS, (len(opinions) + 1) // 2)].mean(axis=0)
+    late = opinions[len(opinions) // 2 :].mean(axis=0)
+    counts = confusion(labels[~is_train], late[~is_train].argmax(axis=1), logits.shape[-1])
+    opinion = np.where(is_train[:, None], early, late)
+    return RunOpinion(model, opinion, ~is_train, float(macro_f1(counts)))
 
 
-def trust(skills: Sequence[float]) -> np.ndarray:
-    """From 1 for the best, down."""
-    return np.asarray(np.exp((np.array(skills) - max(skills)) / SKILL_SCALE))
-
-
-def pooled(opinions: Sequence[Opinion]) -> Opinion:
-    weights = trust([opinion.skill for opinion in opinions])
-    logs = np.average([opinion.log_chances for opinion in opinions], axis=0, weights=weights)
-    return Opinion(logs, float(np.average([one.skill for one in opinions], weights=weights)))
-
-
-def rank(opinion: Opinion, labels: np.ndarray, signs: pd.DataFrame) -> pd.DataFrame:
-    """For each report: its suspicion from 0 to 1, the likeliest label, and each sign's part.
-
-    `signs` has a column from 0 to 1 for each of CEILINGS.
-    """
-    sizes = np.bincount(labels, minlength=opinion.log_chances.shape[1])
-    logs = opinion.log_chances + PRIOR_WEIGHT * np.log(np.maximum(sizes, 1))
-    logs -= np.logaddexp.reduce(logs, axis=1, keepdims=True)
-    parts = signs[list(CEILINGS)] * pd.Series(CEILINGS)
-    parts.insert(0, WRONG, -np.expm1(logs[np.arange(len(labels)), labels]))
-    return parts.assign(
-        suspicion=1 - (1 - parts).prod(axis=1),
-        likeliest=logs.argmax(axis=1),
+def pool(probabilities: np.ndarray, runs: Sequence[RunOpinion], labels: np.ndarray) -> Pooled:
+    """Calibrate the cheap models' probabilities (models, reports, labels), then add the runs."""
+    opinions = as_opinion(probabilities)
+    cheap = calibrate(opinions, labels)
+    from_text, posterior = cheap.from_text(opinions), cheap.posterior(opinions, labels)
+    # A run has seen the labels of its training reports, so only the others show what it is worth.
+    is_held_out = np.any([run.is_held_out for run in runs], axis=0)
+    if is_held_out.sum() < LEAST_HELD_OUT:
+        return Pooled(from_text, posterior, cheap, cheap.is_near_chance)
+    both = np.stack([cheap.pooled(opinions), _of_runs(runs, is_held_out)])
+    final = calibrate(both[:, is_held_out], labels[is_held_out], cheap)
+    with_runs, own = final.posterior(both, labels), (np.arange(len(labels)), labels)
+    # For the same reason, runs can cast doubt on a label that they were taught, but not clear it.
+    counts = (is_held_out | (with_runs[own] < posterior[own]) | cheap.is_near_chance)[:, None]
+    return Pooled(
+        np.where(counts, final.from_text(both), from_text),
+        np.where(counts, with_runs, posterior),
+        cheap,
+        cheap.is_near_chance and final.is_near_chance,
     )
+
+
+def _of_runs(runs: Sequence[RunOpinion], is_held_out: np.ndarray) -> np.ndarray:
+    """Their weighted mean. A report that any run held out is judged by such runs alone."""
+    models, best = [run.model for run in runs], max(run.skill for run in runs)
+    # More seeds make a model's opinion steadier, not louder.
+    trust = [math.exp((run.skill - best) / SKILL_SCALE) / models.count(run.model) for run in runs]
+    weights = np.array([run.is_held_out == is_held_out for run in runs]) * np.c_[trust]
+    total = sum(own[:, None] * run.opinion for own, run in zip(weights, runs, strict=True))
+    return np.asarray(total / weights.sum(axis=0)[:, None])
+
+
+def least_suspicion(suspicions: pd.Series) -> float:
+    """Of a report that is worth reading. It is never less than that of one taken at random."""
+    return max(LEAST_SUSPICION, float(suspicions.mean()))
+
+
+def queued(evidence: pd.DataFrame, *, is_near_chance: bool) -> pd.Index:
+    """The reports worth reading, in order, from `evidence` with the most suspect first.
+
+    After its suspects, a short queue takes the few that most seem to lack the finding or give two.
+    """
+    is_suspect = evidence["suspicion"] >= least_suspicion(evidence["suspicion"])
+    found = evidence.index[evidence["copy"] > 0 if is_near_chance else is_suspect]
+
+    def count(share: float) -> int:
+        return max(ALWAYS_ALLOWED, int(share * len(evidence)))
+
+    found = found[: count(LONGEST_QUEUE)]
+    length = max(len(found), count(USUAL_QUEUE))
+    for sign in (evidence["silence"], evidence["conflict"]):
+        found = found.append(sign[sign > 0].nlargest(count(MOST_OF_A_SIGN)).index).unique()
+    return found[:length]

@@ -1,4 +1,4 @@
-"""What cheap linear models make of each report, and of its passages one at a time.
+"""What logistic regression makes of each report, and of its passages one at a time.
 
 Every report is judged by models that saw neither it nor its copies.
 """
@@ -14,14 +14,12 @@ import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
-from threadpoolctl import threadpool_limits
 
 from sufo_core.reading.baselines import MAX_TERMS, term_weights
 from sufo_core.reading.focus import TOKEN, Span
 from sufo_core.reading.passages import GAP, window
 
-FOLDS = 5
-MAX_TEACHERS = 4000  # rows that one model is fitted on
+MAX_TRAINING_ROWS = 4000  # rows that one model is fitted on
 INVERSE_PENALTY = 10
 CLOSE_BEFORE, CLOSE_AFTER = 15, 30  # characters
 MAX_PASSAGES = 40  # of one report
@@ -32,18 +30,20 @@ SENTENCE_END = re.compile(r"\.\s|\n\s*\n")
 SIGNS = ["conflict", "is_one_statement", "silence", "rarity", "findings"]
 
 
-def report_evidence(
+def passage_proba(
     texts: Sequence[tuple[str, ...]], labels: np.ndarray, folds: np.ndarray, n_labels: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Chances (reports, labels), and the rows (reports, SIMILAR) of the most alike reports."""
-    terms = term_weights(texts, _sample(np.arange(len(texts)), MAX_TEACHERS), longest_run=3)
-    everyone = np.ones(len(labels), dtype=bool)
-    first = _held_out(terms, labels, folds, n_labels, everyone)
-    # A second opinion, from models that the likely wrong labels have not taught.
-    own = first[np.arange(len(labels)), labels]
-    low = pd.Series(own).groupby(labels).rank(pct=True).to_numpy() <= 0.5
-    trusted = ~(low & (own < first.max(axis=1) / 2))
-    return _held_out(terms, labels, folds, n_labels, trusted), _most_similar(terms)
+    """Probabilities (reports, labels) from short texts or pairs, and each one's most alike rows."""
+    terms = term_weights(texts, _sample(np.arange(len(texts)), MAX_TRAINING_ROWS), longest_run=3)
+    return cross_val_proba(terms, labels, folds, n_labels), _most_similar(terms)
+
+
+def topic_proba(
+    texts: Sequence[tuple[str, ...]], labels: np.ndarray, folds: np.ndarray, n_labels: int
+) -> np.ndarray:
+    """Probabilities (reports, labels) from TF-IDF, for a label that no few words give away."""
+    terms = term_weights(texts, _sample(np.arange(len(texts)), MAX_TRAINING_ROWS), longest_run=1)
+    return cross_val_proba(terms, labels, folds, n_labels, by_contrast=False)
 
 
 def close_text(text: str, hits: Sequence[Span]) -> str:
@@ -82,15 +82,15 @@ def passage_signs(
         texts[row][start:end] for row, (start, end) in zip(owner.tolist(), spans, strict=True)
     ]
     counting = TfidfVectorizer(token_pattern=TOKEN, ngram_range=(1, 3), max_features=MAX_TERMS)
-    counting.fit(pieces[row] for row in _sample(np.arange(len(pieces)), MAX_TEACHERS).tolist())
-    terms, everyone = counting.transform(pieces), np.ones(len(pieces), dtype=bool)
-    chances = _held_out(terms, labels[owner], folds[owner], n_labels, everyone)
-    votes = chances.argmax(axis=1)
+    sample = _sample(np.arange(len(pieces)), MAX_TRAINING_ROWS).tolist()
+    terms = counting.fit(pieces[row] for row in sample).transform(pieces)
+    probabilities = cross_val_proba(terms, labels[owner], folds[owner], n_labels)
+    votes = probabilities.argmax(axis=1)
     # Some kinds of passage, such as an earlier biopsy's, often differ from the label. They
     # count for little.
     agrees = (votes == labels[owner]).astype(int)
-    reliability = _held_out(terms, agrees, folds[owner], 2, everyone, balanced=False)[:, 1]
-    strength = reliability * (chances.max(axis=1) * n_labels - 1) / (n_labels - 1)
+    reliability = cross_val_proba(terms, agrees, folds[owner], 2, balanced=False)[:, 1]
+    strength = reliability * (probabilities.max(axis=1) * n_labels - 1) / (n_labels - 1)
 
     rows = []
     for own in np.split(np.arange(len(owner)), np.cumsum(list(map(len, passages)))[:-1]):
@@ -121,44 +121,44 @@ def _rarity(pieces: Sequence[str], owner: np.ndarray, reports: int) -> np.ndarra
     return np.asarray((oddest - np.quantile(oddest, 0.85)).clip(0))
 
 
-def _held_out(
+def cross_val_proba(
     terms: Any,
     labels: np.ndarray,
     folds: np.ndarray,
     n_labels: int,
-    teaching: np.ndarray,
     *,
     balanced: bool = True,
+    by_contrast: bool = True,
 ) -> np.ndarray:
-    present, chances = (terms > 0).astype(np.float32), np.zeros((len(labels), n_labels))
-    weights = "balanced" if balanced else None
+    """Out-of-fold probabilities (rows, labels) of logistic regression on (rows, terms)."""
+    values = (terms > 0 if by_contrast else terms).astype(np.float32)
+    found = np.zeros((len(labels), n_labels))
+    classifier = LogisticRegression(
+        C=INVERSE_PENALTY, class_weight="balanced" if balanced else None, tol=1e-3, max_iter=1000
+    )
     for fold in np.unique(folds):
         held = np.flatnonzero(folds == fold)
-        teachers = _sample(np.flatnonzero(teaching & (folds != fold)), MAX_TEACHERS)
-        known = np.unique(labels[teachers])
-        contrast = _contrast(present[teachers], labels[teachers])
-        if not len(used := np.flatnonzero(contrast)):
-            chances[np.ix_(held, known if len(known) else np.arange(n_labels))] = 1
+        train = _sample(np.flatnonzero(folds != fold), MAX_TRAINING_ROWS)
+        known = np.unique(labels[train])
+        weights = (np.bincount(values[train].indices, minlength=values.shape[1]) > 1).astype(float)
+        if by_contrast and len(known):
+            weights *= _contrast(values[train], labels[train])
+        if len(known) < 2 or not len(used := np.flatnonzero(weights)):
+            found[np.ix_(held, known if len(known) else np.arange(n_labels))] = 1
             continue
         taught, asked = (
-            normalize(present[rows][:, used].multiply(contrast[used]).tocsr())
-            for rows in (teachers, held)
+            normalize(values[rows][:, used].multiply(weights[used]).tocsr())
+            for rows in (train, held)
         )
-        classifier = LogisticRegression(C=INVERSE_PENALTY, class_weight=weights, max_iter=1000)
-        with threadpool_limits(1):
-            classifier.fit(taught, labels[teachers])
-        chances[np.ix_(held, known)] = classifier.predict_proba(asked)
-    return np.asarray(chances / chances.sum(axis=1, keepdims=True))
+        found[np.ix_(held, known)] = classifier.fit(taught, labels[train]).predict_proba(asked)
+    return np.asarray(found / found.sum(axis=1, keepdims=True))
 
 
 def _contrast(present: Any, labels: np.ndarray) -> np.ndarray:
     """How differently the labels use each term. Weighing by it drowns out the boilerplate."""
-    if not len(labels):
-        return np.zeros(present.shape[1])
     shares = np.vstack([present[labels == label].mean(axis=0) for label in np.unique(labels)])
     shares = np.asarray(shares)
-    is_repeated = np.bincount(present.indices, minlength=present.shape[1]) > 1
-    return np.asarray(np.sqrt(shares.var(axis=0) / (shares.mean(axis=0) + 0.05)) * is_repeated)
+    return np.asarray(np.sqrt(shares.var(axis=0) / (shares.mean(axis=0) + 0.05)))
 
 
 def _most_similar(terms: Any) -> np.ndarray:

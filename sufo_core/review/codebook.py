@@ -12,11 +12,12 @@ COLUMNS = {
     "rank": "The report's place in the queue; blank for one that is not in it.",
     "report_id": "As in the study's table.",
     "label": "The label now recorded.",
-    "suggested_label": "What the models would give instead: a label, or a pair's score.",
+    "suggested_label": "A label that is probably the right one instead, or a pair's score.",
     "reason": "Why the report was queued.",
     "hint": "The category that the evidence points to. It is no verdict.",
     "status": "By the rectangles: outlier, misplaced or inside. For a pair's score: over- or "
-    "under-predicted. A control is an unqueued report mixed into a blind review.",
+    "under-predicted. A control is an unqueued report mixed into a blind review, and "
+    "audit marks one that was drawn at random.",
     "flagged_by": "The models whose rectangles flagged the report.",
     "flagged_runs": "In how many runs they did.",
     "review": "reviewed; unresolved: reviewers differ; stale: the text or label has changed "
@@ -40,7 +41,7 @@ COLUMNS = {
     "shown_hint": "The category that was hinted at on the page.",
     "shown_verdicts": "The ids of the verdicts that an adjudicator saw.",
     "blind": "Whether the study was blind at the time.",
-    "listed_as": "flagged, control or unlisted, at the time.",
+    "listed_as": "flagged, control, audit or unlisted, at the time.",
     "text_hash": "Stands for the text that was shown.",
     "event_id": "Unique to the event.",
     "replaces": "The id of the decision that it revises.",
@@ -58,6 +59,9 @@ SHEETS = {
     "and label before them. `agreeing` is the share with the same category, or the same answer "
     "on hard or not. Two who call a label wrong agree here even if they give different right "
     "labels, though that report is unresolved on the first sheet. Rulings play no part.",
+    "Audit": "From a random sample of the reports without a verdict: the wrong labels that review "
+    "found, those estimated to be left, and their share of the reports before and after review. "
+    "`low` and `high` bound a 95% interval. `reads_to_halve` more random reads would halve it.",
     "Controls": "Counts only blind verdicts, on each report as it was when first judged. A "
     "report whose reviewers differ on whether it is hard is counted apart, as `unresolved`.",
 }

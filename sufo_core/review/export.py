@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.errors import SufoError
-from sufo_core.queue.entries import COLUMNS
+from sufo_core.queue.entries import COLUMNS, task_order
 from sufo_core.review import summary
 from sufo_core.review.history import study_events
 from sufo_core.review.reading_list import reading_list
@@ -76,10 +76,6 @@ def with_unjudged_hidden(study: Study, table: pd.DataFrame, viewer: str) -> pd.D
 
 def _annotated(study: Study) -> pd.DataFrame:
     """A row for each report that is queued, judged or skipped, with its final verdict."""
-    lists = (reading_list(study, task).reset_index()[COLUMNS] for task in study.settings.tasks)
-    entries = pd.concat(lists).astype(
-        dict.fromkeys(COLUMNS, "str") | dict.fromkeys(COUNTS, "Int64")
-    )
     skips = {
         (event.task, event.report_id): event.note
         for event in in_force(study_events(study))
@@ -91,6 +87,13 @@ def _annotated(study: Study) -> pd.DataFrame:
         dtype="str",
     )
     decided = pd.concat([summary.final_verdicts(study, notes=True), skipped]).drop_duplicates(KEY)
+    lists = (
+        _entries(study, task, decided["report_id"][decided["task"] == task])
+        for task in study.settings.tasks
+    )
+    entries = pd.concat(lists).astype(
+        dict.fromkeys(COLUMNS, "str") | dict.fromkeys(COUNTS, "Int64")
+    )
     table = entries.merge(decided, on=KEY, how="outer").fillna({"review": "unseen"})
     table["label"] = [
         study.labels(task).get(report_id, "") if task in study.settings.tasks else ""
@@ -100,3 +103,10 @@ def _annotated(study: Study) -> pd.DataFrame:
     position = table["task"].map({task: place for place, task in enumerate(study.settings.tasks)})
     ordered = table.assign(position=position).sort_values(["position", "rank", *KEY])
     return ordered.drop(columns="position").reset_index(drop=True)
+
+
+def _entries(study: Study, task: str, decided: pd.Series) -> pd.DataFrame:
+    """Those of the reading list, and of the outliers and others that were reviewed beyond it."""
+    listed, order = reading_list(study, task), task_order(study, task)
+    beyond = order[order.index.isin(decided) & ~order.index.isin(listed.index)]
+    return pd.concat([listed, beyond]).reset_index()[COLUMNS]

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Container
 from dataclasses import dataclass
 
+from sufo_core.review import learned_order
 from sufo_core.review.session import Review
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
 from sufo_core.tasks import CLASSIFICATION
 
-TO_DO, SKIPPED, JUDGED, CHANGED, QUEUE, ANY = STATUSES = (
-    *("to do", "skipped", "reviewed", "changed", "whole queue", "any report"),
+TO_DO, SKIPPED, JUDGED, CHANGED, QUEUE, BEYOND, ANY = STATUSES = (
+    *("to do", "skipped", "reviewed", "changed", "whole queue", "past the queue", "any report"),
 )
 ANY_MODEL = " any"  # No name starts with a space.
 
@@ -29,18 +30,26 @@ def find(review: Review, wanted: Wanted) -> list[str]:
         matches = _matches(review.study, search)
         every = dict.fromkeys([*review.queue, *review.study.labels(review.task)])
         return sorted((one for one in every if one in matches), key=matches.__getitem__)
-    if wanted.status in (TO_DO, QUEUE):
-        found = review.unseen if wanted.status == TO_DO else review.queue
+    is_by_model = wanted.model and not review.is_blind
+    if wanted.status == TO_DO:
+        found = learned_order.to_do(review)
+        # Outliers are a list of their own, which is not confined to the queue.
+        found = found + learned_order.beyond(review) if is_by_model else found
+    elif wanted.status == BEYOND:
+        found = learned_order.beyond(review)
+    elif wanted.status == QUEUE and not is_by_model:
+        found = review.queue
     else:
         every = dict.fromkeys([*review.queue, *review.study.labels(review.task)])
         among: dict[str, Container[str]] = {
             SKIPPED: review.skipped,
             JUDGED: review.verdicts,
             CHANGED: review.stale,
+            QUEUE: every,
             ANY: every,
         }
         found = [one for one in every if one in among[wanted.status]]
-    if wanted.model and not review.is_blind:
+    if is_by_model:
         flagged = _flagged_by(review.study, review.task, wanted.model)
         found = [one for one in found if one in flagged]
     if wanted.category:

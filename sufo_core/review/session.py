@@ -6,9 +6,10 @@ from dataclasses import replace
 from sufo_core.config.categories import NO_VALUE, WRONG_LABEL, Category
 from sufo_core.corpus.labels import MAX_LABEL_CHARACTERS, label_key, numbers_first
 from sufo_core.errors import SufoError
+from sufo_core.queue.entries import NOT_FLAGGED, task_order
 from sufo_core.review.event import Event, Kind, Listing
 from sufo_core.review.history import followed, study_events
-from sufo_core.review.reading_list import CONTROL, reading_list
+from sufo_core.review.reading_list import AUDIT, CONTROL, reading_list
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import finals, in_force, is_current, slot, standing
 from sufo_core.study.cells import study_state
@@ -18,7 +19,6 @@ from sufo_core.study.reader import Study
 
 MAX_NOTE_CHARACTERS = 5000
 MAX_NAME_CHARACTERS = 254
-NOT_FLAGGED = "Not flagged by any model"
 
 
 class ConflictError(SufoError):
@@ -79,18 +79,21 @@ class Review:
         return sum(report_id in self.verdicts for report_id in self.queue)
 
     def suggestion(self, report_id: str) -> str | None:
-        return None if self.is_blind else self.listed["suggested_label"].get(report_id) or None
+        return self._shown(report_id, "suggested_label")
 
     def reason(self, report_id: str) -> str | None:
-        return None if self.is_blind else self.listed["reason"].get(report_id, NOT_FLAGGED)
+        return self._shown(report_id, "reason") or (None if self.is_blind else NOT_FLAGGED)
 
     def hint(self, report_id: str) -> str | None:
         """The code of the likely category."""
-        return None if self.is_blind else self.listed["hint"].get(report_id) or None
+        return self._shown(report_id, "hint")
+
+    def is_outlier(self, report_id: str) -> bool:
+        return self._shown(report_id, "flagged_by") is not None
 
     def offered(self, report_id: str) -> list[Category]:
         """Of a pair's causes of error, only those that fit its direction."""
-        way = None if self.is_blind else self.listed["status"].get(report_id)
+        way = self._shown(report_id, "status")
         return [one for one in self.categories.values() if not way or one.only in ("", way)]
 
     def others(self, report_id: str) -> list[Event]:
@@ -146,6 +149,15 @@ class Review:
         self._save(replace(self._event("undo", target.report_id, ""), undoes=undoes), event_id)
         return target
 
+    def _shown(self, report_id: str, column: str) -> str | None:
+        """A cell of the report's entry, in their list or beyond it, unless the review is blind."""
+        if self.is_blind:
+            return None
+        entries = (
+            self.listed if report_id in self.listed.index else task_order(self.study, self.task)
+        )
+        return entries[column].get(report_id) or None
+
     def _right_label(self, typed: str, shown: str) -> str:
         """As the table spells it, unless it is new to the table."""
         label = " ".join(typed.encode(errors="replace").decode().split())
@@ -182,7 +194,8 @@ class Review:
     def _listed_as(self, report_id: str) -> Listing:
         if report_id not in self.listed.index:
             return "unlisted"
-        return "control" if self.listed.at[report_id, "status"] == CONTROL else "flagged"
+        status = self.listed.at[report_id, "status"]
+        return "control" if status == CONTROL else "audit" if status == AUDIT else "flagged"
 
     def _save(self, event: Event, event_id: str | None) -> None:
         def replaces_what_was_seen(events: list[Event]) -> None:
