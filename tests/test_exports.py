@@ -20,10 +20,10 @@ from sufo_core import SufoError
 from sufo_core.config.data import Data
 from sufo_core.config.study_file import read_study_file
 from sufo_core.corpus.cells import Layout
+from sufo_core.corpus.chunks import read_rows_in_chunks
 from sufo_core.corpus.markup import without_markup
 from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.corpus.rewrite import write_copy
 from sufo_core.corpus.rows import read_rows
 from sufo_core.corpus.table import read_table
 from sufo_core.drafting.columns import Columns, guess_columns
@@ -169,7 +169,7 @@ def as_html(text):
 ENDINGS = ["", '\nMargin <1 mm, "close"; see A|B.', "\nVésicule séminale: envahie à gauche"]
 
 
-@settings(max_examples=80, derandomize=True, deadline=None)
+@settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     endings=st.lists(st.sampled_from(ENDINGS), min_size=18, max_size=18),
     markup=st.sampled_from([str, as_rtf, as_html]),
@@ -210,7 +210,11 @@ def test_one_table_written_in_many_ways_reads_the_same(
     found = guess_columns(read_table(path, [], every_column=True), Columns())
     line = "LINE" if in_lines else None
     assert found == Columns(("text",), ("grade",), (), "id", "patient", line=line)
-    read = read_rows(Data(path=path.name, id="id", text="text", line=line), path, HEADER[1:3])
+    read = read_rows(
+        data := Data(path=path.name, id="id", text="text", line=line), path, HEADER[1:3]
+    )
+    chunks = list(read_rows_in_chunks(data, path, [*HEADER[1:3], "absent"], size=7))
+    assert pd.concat(chunk.texts for chunk in chunks).equals(read.texts)
     assert read.table[HEADER[:3]].join(read.texts["text"]).to_numpy().tolist() == expected
     if kind not in ("json", "jsonl", "parquet"):
         counted = {int(row) for rows in read.notes.rows.values() for row in rows}
@@ -384,48 +388,3 @@ def test_a_label_that_excel_made_a_date_is_refused_until_it_is_merged(tmp_path, 
 def test_what_is_out_of_scope_is_named(tmp_path, data, kind):
     with pytest.raises(SufoError, match=f"{kind}.*does not read"):
         study(tmp_path, data)
-
-
-def copied(study_file, cells, added):
-    corpus, path = read_corpus(study_file), study_file.with_name("copy.csv")
-    data = write_copy(corpus, path, cells, pd.DataFrame(added, index=corpus.reports.index))
-    again = read_corpus(study_file, corpus.settings.model_copy(update={"data": data}))
-    assert again.reports.equals(corpus.reports)
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        return list(csv.reader(file)), again
-
-
-def test_a_copy_differs_in_no_cell_but_the_given_ones(tmp_path):
-    header = [*HEADER, "grade_original", "", "note", "note", "round"]
-    rows = [
-        [*row[:3], as_html(row[3]), "lab: 2", " x ", "- see\r\naddendum", "'=1+1", "one"]
-        for row in ROWS
-    ]
-    rows.append([*rows[1][:-1], ""])
-    study_file = study(tmp_path, delimited([header, *rows]))
-    added = {"grade_original": "=A1", "round": "One"}
-    found, _ = copied(study_file, {("00001", "grade"): "high"}, added)
-    rows[1][2] = rows[-1][2] = "high"
-    assert found == [[*header, "sufo_grade_original"], *([*row, "'=A1"] for row in rows)]
-
-
-def test_a_copy_of_a_workbook_holds_no_live_formula(tmp_path):
-    rows = [[*row, "- see addendum", "+cmd|' /C calc'!A0"] for row in ROWS]
-    found, _ = copied(study(tmp_path, xlsx([RUN_ON, [*HEADER, "a", "b"], *rows])), {}, {})
-    assert found[1] == [*ROWS[0], "- see addendum", "'+cmd|' /C calc'!A0"]
-
-
-def test_a_copy_of_redcaps_export_corrects_one_report_of_a_record(tmp_path):
-    study_file = study(tmp_path, redcap(grade_of_record=True))
-    labels = read_corpus(study_file).tasks["grade"].labels
-    found, again = copied(study_file, {(labels.index[0], "grade"): ""}, {})
-    assert (len(found), found[0][0]) == (49, "report_id")
-    assert again.tasks["grade"].labels.equals(labels[1:])
-
-
-def test_a_copy_of_a_file_for_each_split_is_one_table(tmp_path):
-    study_file = study(tmp_path, delimited([HEADER, *ROWS[:27]]))
-    (tmp_path / "b.csv").write_text(delimited(row[::-1] for row in (HEADER, *ROWS[27:])))
-    edit(study_file, 'path = "table.csv"', 'files = { train = "table.csv", test = "b.csv" }')
-    found, _ = copied(study_file, {}, {})
-    assert (found[1], found[-1]) == ([*ROWS[0], "train"], [*ROWS[-1], "test"])

@@ -165,6 +165,8 @@ def test_every_label_reaches_train_and_small_labels_leave_no_fold_short():
     labels = [str(n // 2) for n in range(60)]
     splits = dealt(range(60), labels)
     assert {labels[int(n)] for n in splits.index[splits == "train"]} == set(labels)
+    overfull = dict.fromkeys(map(str, range(9)), "train")
+    assert dealt(range(10), "a" * 9 + "b", overfull)["9"] == "train"
     folds = dealt(range(60), labels, shares=dict.fromkeys("abcde", 1))
     assert folds.value_counts().tolist() == [12] * 5
 

@@ -32,7 +32,7 @@ from sufo_core.drafting.checks import Check, TaskCheck, check_corpus
 from sufo_core.drafting.columns import Columns, guess_columns
 from sufo_core.drafting.draft import database_nulls, draft_study
 from sufo_core.drafting.preview import Preview, preview_reading
-from sufo_core.errors import SufoError
+from sufo_core.errors import SufoError, how_to_install
 from sufo_core.hashing import digest
 from sufo_core.projects import Studies
 
@@ -98,7 +98,7 @@ def show_form(studies: Studies) -> None:
         markup.notice(f"{task} has too few labelled reports to split, so it is left out.")
     _show_previews(previews)
     if not (can_train := bool(find_spec("torch"))):
-        markup.notice('Training needs torch. In SUFO\'s folder, run: pip install ".[train]"')
+        markup.notice(f"Training needs torch. {how_to_install('train')}")
     if st.button("Start", type="primary", disabled=not (models and can_train)):
         chosen = {"title": title, "review": Reviewing(blind=blind)}
         studies.create(

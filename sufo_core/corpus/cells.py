@@ -11,6 +11,7 @@ from sufo_core.errors import SufoError
 
 Row = tuple[int, list[Any]]  # with its number as a spreadsheet shows it
 Rows = Iterator[Row]
+Lines = Callable[[], Iterator[str]]  # reads a text from its start, with the line ends that it has
 
 
 @dataclass(frozen=True)

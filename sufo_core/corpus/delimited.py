@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import islice, pairwise
 
-from sufo_core.corpus.cells import Layout, Reading, Rows, shape
+from sufo_core.corpus.cells import Layout, Lines, Reading, Rows, shape
 from sufo_core.corpus.limits import HEADER_WITHIN_ROWS, MAX_MEBIBYTES
 from sufo_core.corpus.notes import Notes
 from sufo_core.errors import SufoError
 
 SEPARATORS = ",;\t|"
 QUOTED_CELL = re.compile(r'"(?:[^"]|"")*"')
-LINES_COMPARED = 6
+LINES_COMPARED, OPENING_CHARACTERS = 6, 10_000
 COLUMN_RULE = re.compile(r"-+( +-+)+\s*")
 
 
@@ -22,13 +22,12 @@ class QuotingError(SufoError):
     """Under the wrong separator, any file may seem to have this fault."""
 
 
-def delimited_readings(name: str, text: bytes, layout: Layout) -> list[Reading]:
-    """`text` is UTF-8, which takes far less memory than a string can."""
-    for number, line in enumerate(islice(_lines(text), HEADER_WITHIN_ROWS)):
+def delimited_readings(name: str, text: Lines, layout: Layout) -> list[Reading]:
+    for number, line in enumerate(islice(text(), HEADER_WITHIN_ROWS)):
         # Further down, such a line is part of a report.
         if number and COLUMN_RULE.fullmatch(line) and not _is_separated(text, number):
             return [Reading(partial(_aligned_rows, text, line), is_delimited=True)]
-    if not layout.header and all("\t" in line for line in _lines(text) if line.strip()):
+    if not layout.header and all("\t" in line for line in text() if line.strip()):
         # Sentence pairs come so, with no quoting and any number of further cells.
         return [Reading(partial(_tabbed_rows, text), is_delimited=True)]
     return [
@@ -37,30 +36,24 @@ def delimited_readings(name: str, text: bytes, layout: Layout) -> list[Reading]:
     ]
 
 
-def last_row(text: bytes) -> int:
+def last_row(text: str) -> int:
     """The number of the row in which this start of a file ends."""
-    opening = "".join(islice(_lines(text), HEADER_WITHIN_ROWS)).partition('"')[0]
+    separator = max(SEPARATORS, key=text[:OPENING_CHARACTERS].partition('"')[0].count)
     csv.field_size_limit(MAX_MEBIBYTES * 2**20)
-    return sum(
-        1 for _ in csv.reader(_lines(text + b"."), delimiter=max(SEPARATORS, key=opening.count))
-    )
+    return sum(1 for _ in csv.reader(io.StringIO(text + ".", newline=""), delimiter=separator))
 
 
-def _lines(text: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text), "utf-8-sig", newline="")
+def _is_separated(text: Lines, lines: int) -> bool:
+    return any(mark in line for line in islice(text(), lines) for mark in SEPARATORS)
 
 
-def _is_separated(text: bytes, lines: int) -> bool:
-    return any(mark in line for line in islice(_lines(text), lines) for mark in SEPARATORS)
+def _tabbed_rows(text: Lines, notes: Notes) -> Rows:
+    return enumerate((_split(line, "\t") for line in text()), start=1)
 
 
-def _tabbed_rows(text: bytes, notes: Notes) -> Rows:
-    return enumerate((_split(line, "\t") for line in _lines(text)), start=1)
-
-
-def _aligned_rows(text: bytes, rule: str, notes: Notes) -> Rows:
+def _aligned_rows(text: Lines, rule: str, notes: Notes) -> Rows:
     starts = [dashes.start() for dashes in re.finditer("-+", rule)]
-    for number, line in enumerate(_lines(text), start=1):
+    for number, line in enumerate(text(), start=1):
         if any(line[start - 1 : start].strip() for start in starts[1:]):
             yield number, [line.strip()]  # It runs across the columns, as a footer does.
         else:
@@ -68,13 +61,13 @@ def _aligned_rows(text: bytes, rule: str, notes: Notes) -> Rows:
             yield number, [cell.strip() for cell in cells if cell]
 
 
-def _rows(name: str, text: bytes, separator: str, layout: Layout, notes: Notes) -> Rows:
+def _rows(name: str, text: Lines, separator: str, layout: Layout, notes: Notes) -> Rows:
     """As the csv module reads them, except where a file was written with no quoting at all.
 
     There a cell that opens with a quotation mark would swallow the rows that follow.
     """
     csv.field_size_limit(MAX_MEBIBYTES * 2**20)
-    lines, number, width = _lines(text), 0, 0
+    lines, number, width = text(), 0, 0
     taken: list[str] = []  # the lines of the row being read
     returned: list[str] = []  # lines to read again, the next one last
 

@@ -17,7 +17,7 @@ from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.rows import in_file, table_files
 from sufo_core.corpus.table import body_rows
-from sufo_core.errors import SufoError
+from sufo_core.errors import SufoError, some
 from sufo_core.files import write_atomically
 
 Column = tuple[str, int]  # its name's key, and which of the columns with that key it is
@@ -26,13 +26,20 @@ FORMULA = re.compile(r"\s*(=|[+\-@].*[(|!])", re.DOTALL)
 
 
 def write_copy(
-    corpus: Corpus, path: Path, cells: Mapping[tuple[str, str], str], added: pd.DataFrame
+    corpus: Corpus,
+    path: Path,
+    cells: Mapping[tuple[str, str], str],
+    added: pd.DataFrame,
+    new_rows: pd.DataFrame | None = None,
 ) -> Data:
     """Writes CSV, and returns the settings that read it, from beside it, to the same reports.
 
     `cells` has new values by report id and column, and `added` new columns by report id. A name
     that is taken gets the prefix sufo_, unless its column already says the same, as after an
     earlier copy. Titles, rules, footers and empty rows are not copied.
+
+    `new_rows` are reports to append, by report id, with some of the table's columns. Where the
+    table gives splits, those that name none are for training.
     """
     data = corpus.settings.data
     names: dict[Column, str] = {}
@@ -61,20 +68,27 @@ def write_copy(
         fill((column_key(name), 0), values)
         return name
 
-    for name in {name for _, name in cells}:
+    new_rows = _completed(pd.DataFrame() if new_rows is None else new_rows, corpus)
+    for name in {name for _, name in cells}.union(new_rows.columns):
         # A value that a report had from another row, as in REDCap's export, moves to its own.
         is_borrowed = not any(
             row.get((column_key(name), 0)) for own in rows_of.values() for row in own
         )
-        borrowed = corpus.table[name].to_dict() if is_borrowed else {}
+        borrowed = corpus.table[name].to_dict() if is_borrowed and name in corpus.table else {}
         own = {report_id: value for (report_id, column), value in cells.items() if column == name}
         fill((column_key(name), 0), {str(key): value for key, value in borrowed.items()} | own)
+    for report_id in new_rows.index:
+        rows_of[report_id] = [rows.setdefault(f"new {report_id}", {})]
+    for name in new_rows.columns:
+        fill((column_key(name), 0), dict(new_rows[name]))
     changes: dict[str, object] = {"path": path.name, "files": None, "header": True}
     changes |= dict.fromkeys(["sheet", "header_row", "encoding"])
     if data.folder:
         changes["folder"] = str(locate(data.folder, corpus.study_file).resolve())
     if data.files:
-        changes["split"] = add("split", dict(corpus.reports["split"]))
+        changes["split"] = add(
+            "split", dict.fromkeys(rows_of, "train") | dict(corpus.reports["split"])
+        )
     for name in added.columns:
         add(name, dict(added[name].dropna().astype(str)), may_exist=True)
     order = list(names)
@@ -87,6 +101,25 @@ def write_copy(
     # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
     write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
     return data.model_copy(update=changes)
+
+
+def _completed(new_rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:
+    """With the cells that every report needs."""
+    data = corpus.settings.data
+    if not len(new_rows):
+        return pd.DataFrame()
+    if data.folder:
+        raise SufoError("This study's reports are files in a folder. Add the new ones there.")
+    if taken := new_rows.index.intersection(corpus.reports.index).tolist():
+        raise SufoError(f"The study has other reports with these ids: {some(taken)}.")
+    rows = new_rows.fillna("").astype(str)
+    if data.id:
+        rows[data.id] = rows.index
+    if data.line:
+        rows[data.line] = "1"
+    if data.split:
+        rows[data.split] = rows[data.split].replace("", "train") if data.split in rows else "train"
+    return rows
 
 
 def _source_rows(

@@ -35,38 +35,64 @@ class ReportRows:
     ids: pd.Series
     id_of_row: pd.Series  # for every row that a report was read from
     notes: Notes
+    share_read: float = 1  # of the table's reports, up to and with these
 
 
 def read_rows(data: Data, study_file: Path, columns: Sequence[str] = ()) -> ReportRows:
     """The ids and texts that `data` describes, with the further `columns`, which may be none."""
     notes = Notes()
-    own = [*data.text, *filter(None, [data.id, data.line])]
-    wanted = list(dict.fromkeys([*own, *columns]))
+    wanted = list(dict.fromkeys([*own_columns(data), *columns]))
     table = _read_tables(data, wanted, study_file, notes)
     table = without_other_forms(table, data.text, notes)[wanted]
-    first_rows = pd.Series(table.index, index=table.index)
-    if data.id:
-        given = table[data.id].str.strip()
-        if (given == "").any():
-            is_nothing = (given == "") & _is_empty(table[data.text])
-            notes.count("with neither an id nor a text, not used", table.index[is_nothing])
-            table = table[~is_nothing]
-        table, first_rows = _merged(table, data, wanted, notes)
+    table, first_rows = one_row_a_report(table, data, notes)
+    texts, is_blank = report_texts(table, data, study_file, notes)
+    ids = report_ids(table, texts["text_hash"], data, notes)
+    return ReportRows(table, texts, is_blank, ids, first_rows.map(ids), notes)
+
+
+def own_columns(data: Data) -> list[str]:
+    return [*data.text, *filter(None, [data.id, data.line])]
+
+
+def one_row_a_report(
+    table: pd.DataFrame, data: Data, notes: Notes
+) -> tuple[pd.DataFrame, pd.Series]:
+    """Also gives, for each row of `table` that was used, the one that it went into."""
+    if data.id and (has_no_id := table[data.id].str.strip() == "").any():
+        is_nothing = has_no_id & _is_empty(table[data.text])
+        notes.count("with neither an id nor a text, not used", table.index[is_nothing])
+        table = table[~is_nothing]
     if table.empty:
         raise SufoError(f"No row has any text in column {data.text[0]!r}. Check `text`.")
+    rows = pd.Series(table.index, index=table.index)
+    ids = table[data.id].str.strip() if data.id else rows
+    if ids.is_unique or not (data.unique_ids or data.line):
+        return table, rows
+    # A join in the database gives a report once for each of its codes or specimens.
+    is_repeat = table.duplicated() & (ids != "") & (not data.files)
+    notes.count("that repeat an earlier one in every column read, not used", rows[is_repeat])
+    first_rows = rows.groupby(ids).transform("first").where(ids != "", rows)
+    table = table[~is_repeat]
+    return _joined(table, first_rows[table.index], data, notes) if data.line else table, first_rows
 
+
+def report_texts(
+    table: pd.DataFrame, data: Data, study_file: Path, notes: Notes
+) -> tuple[pd.DataFrame, pd.Series]:
+    """The `texts` and `is_blank` of ReportRows."""
     parts = [_texts(table[column], data, study_file, notes) for column in data.text]
     texts = pd.DataFrame({"text": parts[0], "second": 0})
     if len(parts) == 2:
         texts["text"] = parts[0] + PAIR_BREAK + parts[1]
         texts["second"] = parts[0].str.len() + len(PAIR_BREAK)
     texts["text_hash"] = list(map(text_hash, *(part.tolist() for part in parts)))
+    return texts, pd.Series(~np.all([has_words(part) for part in parts], axis=0), table.index)
+
+
+def report_ids(table: pd.DataFrame, hashes: pd.Series, data: Data, notes: Notes) -> pd.Series:
     if data.id:
-        ids = _given_ids(table[data.id], texts["text_hash"], data, notes)
-    else:
-        ids = _ids_from_text(texts["text_hash"], table)
-    is_blank = pd.Series(~np.all([has_words(part) for part in parts], axis=0), table.index)
-    return ReportRows(table, texts, is_blank, ids, first_rows.map(ids), notes)
+        return _given_ids(table[data.id], hashes, data, notes)
+    return _ids_from_text(hashes, table)
 
 
 def table_files(data: Data, study_file: Path) -> dict[str, Path]:
@@ -113,22 +139,6 @@ def _read_tables(data: Data, columns: list[str], study_file: Path, notes: Notes)
 
 def _is_empty(texts: pd.DataFrame) -> pd.Series:
     return texts.apply(lambda column: column.str.strip() == "").all(axis="columns")
-
-
-def _merged(
-    table: pd.DataFrame, data: Data, wanted: list[str], notes: Notes
-) -> tuple[pd.DataFrame, pd.Series]:
-    """One row a report, and for each row of `table` the one that it went into."""
-    ids = table[str(data.id)].str.strip()
-    rows = pd.Series(table.index, index=table.index)
-    if ids.is_unique or not (data.unique_ids or data.line):
-        return table, rows
-    # A join in the database gives a report once for each of its codes or specimens.
-    is_repeat = table.duplicated(wanted) & (ids != "") & (not data.files)
-    notes.count("that repeat an earlier one in every column read, not used", rows[is_repeat])
-    first_rows = rows.groupby(ids).transform("first").where(ids != "", rows)
-    table = table[~is_repeat]
-    return _joined(table, first_rows[table.index], data, notes) if data.line else table, first_rows
 
 
 def _joined(table: pd.DataFrame, report: pd.Series, data: Data, notes: Notes) -> pd.DataFrame:

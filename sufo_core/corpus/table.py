@@ -1,7 +1,7 @@
 """Reads the wanted columns of a table, every cell as text, whatever kind of file holds it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ REDCAP_INSTRUMENT = "redcap repeat instrument"
 FOOTER = re.compile(
     r"\(?[\d,.]+ (rows?|row\(s\)|records?|zeilen|lignes|filas)\b.*|page \d+( of \d+)?|"
     r"(completion time|elapsed|time|(run|printed|generated|exported) (on|by|at))\b.*\d.*|"
-    r"\W*end of (report|file|data)\W*",
+    r"\W*end of (report|file|data)\W*|\x1a",
     re.IGNORECASE,
 )
 TOTAL = re.compile(r"(?i)(grand |sub-?)?(totals?|sum|summe|gesamt|count)\b[\w ]{0,20}?[\W\d]*")
@@ -41,7 +41,19 @@ def read_table(
     With `every_column` the others come too, in the file's order; `columns` may then be empty.
     `notes` is told of each row that is passed over or mended.
     """
-    notes = notes or Notes()
+    return next(table_chunks(path, columns, layout, notes or Notes(), every_column=every_column))
+
+
+def table_chunks(
+    path: Path,
+    columns: Sequence[str],
+    layout: Layout,
+    notes: Notes,
+    *,
+    every_column: bool = False,
+    rows: int | None = None,
+) -> Iterator[pd.DataFrame]:
+    """What `read_table` gives, so many rows at a time."""
     wanted = list(dict.fromkeys(columns))
     header = find_header(path, wanted, layout, notes)
     keys = [column_key(name) for name in header.names]
@@ -57,10 +69,18 @@ def read_table(
                 positions[f"{name} ({position + 1})" if name in positions else name] = position
         positions = dict(sorted(positions.items(), key=lambda named: named[1]))
 
-    places, size = list(positions.values()), 0
+    def chunk() -> pd.DataFrame:
+        table = {
+            name: _column(found[at :: len(places)], header) for at, name in enumerate(positions)
+        }
+        frame = pd.DataFrame(table).set_axis(numbers[:])
+        del numbers[:], found[:]
+        return frame
+
+    places, size, count = list(positions.values()), 0, 0
     numbers: list[int] = []
     found: list[str] = []  # row after row: a list for each would keep the garbage collector busy
-    for number, cells in body_rows(path.name, header, needed, notes):
+    for count, (number, cells) in enumerate(body_rows(path.name, header, needed, notes), start=1):
         own = [cells[place] for place in places]
         try:
             size += len("".join(own))
@@ -68,15 +88,16 @@ def read_table(
             place = f"{path.name}, row {number}"
             _require_one_value(place, dict(zip(positions, own, strict=True)), wanted)
             size += len("".join(own := list(map(str, own))))
+        if count > MAX_ROWS or size > MAX_MEBIBYTES * 2**20:
+            require_rows(path.name, count)
+            require_size(f"{path.name}, unpacked,", size)
+        if len(numbers) == rows:
+            yield chunk()
         numbers.append(number)
         found += own
-        if len(numbers) > MAX_ROWS or size > MAX_MEBIBYTES * 2**20:
-            require_rows(path.name, len(numbers))
-            require_size(f"{path.name}, unpacked,", size)
-    if not numbers:
+    if not count:
         raise SufoError(f"{path.name} has a header but no reports.")
-    table = {name: _column(found[at :: len(places)], header) for at, name in enumerate(positions)}
-    return pd.DataFrame(table).set_axis(numbers)
+    yield chunk()
 
 
 def body_rows(name: str, header: Header, needed: Sequence[int], notes: Notes) -> Rows:

@@ -17,9 +17,7 @@ OUT_OF_SCOPE = {b"%PDF-": "a PDF", b"MSH|": "HL7", b"FHS|": "HL7", b"BHS|": "HL7
 
 def find_encoding(data: bytes) -> str | None:
     """None for bytes that are not text."""
-    if not data.startswith((codecs.BOM_LE, codecs.BOM_BE)) and b"\0" not in data[:4]:
-        if data.isascii():
-            return "utf-8"
+    if not is_wide(data):
         # No detector notices UTF-8 with a bad byte, and every accent would be garbled for it.
         readable = data.decode(errors="ignore")
         accents = len(readable) - len(readable.encode("ascii", "ignore"))
@@ -28,6 +26,11 @@ def find_encoding(data: bytes) -> str | None:
         data = data.replace(b"\0", b"")  # OCR leaves these, and they would pass for binary.
     found = chardet.detect(data, max_bytes=len(data), include_encodings=UNICODE + CODE_PAGES)
     return found["encoding"]
+
+
+def is_wide(data: bytes) -> bool:
+    """Whether it starts as UTF-16 or UTF-32 does."""
+    return data.startswith((codecs.BOM_LE, codecs.BOM_BE)) or b"\0" in data[:4]
 
 
 def note_encoding(encoding: str, notes: Notes) -> None:

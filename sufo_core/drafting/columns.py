@@ -211,7 +211,11 @@ class _Guess:
         few = [name for name in self.free if self._holds_labels(name)]
         plain = [name for name in few if LABEL_NAME.fullmatch(column_key(name))]
         findings = [name for name in few if not self._is_background(name)]
-        why = "it is named like a label" if plain else f"each has 2 to {MOST_GUESSED_LABELS} values"
+        why = (
+            "it is named like a label"
+            if plain
+            else f"a column with 2 to {MOST_GUESSED_LABELS} values is likely a label"
+        )
         return self._take("labels", plain or findings or few, why, MOST_GUESSED_TASKS)
 
     def are_unique(self, report_id: str | None, read: Sequence[str | None]) -> bool:
