@@ -253,14 +253,6 @@ def test_a_model_flags_what_most_of_its_seeds_do_and_verdicts_count_at_once(fold
     assert hard[["flagged", "reviewed", "hard", "boundary"]].tolist() == [len(both_seeds), 1, 1, 1]
 
 
-def test_exploring_changes_no_queue(compared):
-    study = Study(compared)
-    queue = Review(study, "size", "tester").unseen
-    tight = study.exploring(study.settings.analysis.model_copy(update={"fence": 0.25}))
-    assert len(Review(tight, "size", "tester").unseen) > len(queue)
-    assert Review(study, "size", "tester").unseen == queue
-
-
 def unpacked(html):
     packed = re.findall(r'data-(?:csv|figure)="([^"]+)"', html)
     return [gzip.decompress(base64.b64decode(one)).decode() for one in packed]

@@ -29,7 +29,7 @@ def render(study: Study) -> None:
     analysis = changed_analysis(own, method, fence)
     if analysis != own:
         markup.notice(
-            f"You are only exploring: the queue keeps its rectangles ({METHODS[own.rectangles]}, "
+            f"You are only exploring: the study keeps its rectangles ({METHODS[own.rectangles]}, "
             f"fence {own.fence:g}). To change those, set [analysis] in the study file."
         )
     SCOPES[scope](_exploring(study, analysis), controls)

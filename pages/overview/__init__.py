@@ -8,7 +8,8 @@ from pages.shared.navigation import TITLES, open_pages, open_review, page
 from sufo_core.analyses import comparison, correction, similarity
 from sufo_core.analyses.base import unknown_patients
 from sufo_core.analyses.registry import PAGES
-from sufo_core.review import summary
+from sufo_core.queue import outlook
+from sufo_core.review import audit, summary
 from sufo_core.study.reader import Study
 from sufo_core.tasks import CLASSIFICATION
 
@@ -24,7 +25,7 @@ def render(study: Study) -> None:
     progress = summary.progress(study)
     with st.container(horizontal=True, vertical_alignment="center"):
         markup.heading(study.settings.title, level=1)
-        if st.button("Continue reviewing", type="primary", disabled=not progress["queued"].any()):
+        if st.button("Continue reviewing", type="primary"):
             st.switch_page(page("review"))
     counts: dict[str, str | int] = {
         "Reports": f"{len(study.reports):,}",
@@ -37,9 +38,11 @@ def render(study: Study) -> None:
         column.metric(name, count, border=True)
     if failed := len(study.ended) - len(study.runs(learned_only=True)):
         markup.notice(
-            f"{failed} run(s) diverged or predict one label only, so their outliers are not "
-            "queued. `sufo show DIR runs` names them."
+            f"{failed} run(s) diverged or predict one label only, so the queue leaves them out. "
+            "`sufo show DIR runs` names them."
         )
+    for notice in outlook.queue_notices(study, only_near_chance=True):
+        markup.notice(notice)
 
     left, right = st.columns([3, 2], gap="large")
     with left:
@@ -80,8 +83,13 @@ def _review(study: Study, progress: pd.DataFrame) -> None:
                 f", {hard} hard" if access.is_lead() and study.kind(task).has_hard_reports else ""
             )
             markup.progress(task, reviewed, queued, f"{reviewed} of {queued}{found}")
-            if st.button("Review", key=f"review-{task}", disabled=not queued):
+            if st.button("Review", key=f"review-{task}"):
                 open_review(task)
+        if queued and (expected := outlook.expected_errors(study, task)) is not None:
+            markup.caption(f"The models expected about {expected:.0f} wrong labels in this queue.")
+    if access.is_lead():
+        for sentences in audit.findings(study):
+            markup.verdict(sentences)
 
 
 def _contents(study: Study) -> None:

@@ -105,7 +105,7 @@ def plane_chart(study: Study, run: Run, reports: pd.DataFrame) -> Chart:
 def cautions(study: Study, run: Run) -> list[str]:
     found = []
     if not run.has_learned:
-        found.append("This run predicts one label only, so no table or queue counts its outliers.")
+        found.append("This run predicts one label only, so no table counts its outliers.")
     boxed = {box.label for box in run.rectangles}
     if missing := [name for name in study.label_names(run.id.task) if name not in boxed]:
         by_label = run.analysis.rectangles == "labels"

@@ -10,15 +10,15 @@ import numpy as np
 from sufo_core.corpus.reports import report_parts
 from sufo_core.reading.focus import Span
 
-READ, TELLING, HIT = 1, 2, 4
-CLASSES = {READ: "read", TELLING: "telling", READ | TELLING: "read telling"}
+READ, EVIDENCE, HIT = 1, 2, 4
+CLASSES = {READ: "read", EVIDENCE: "telling", READ | EVIDENCE: "read telling"}
 
 
 @dataclass(frozen=True)
 class Marks:
     hits: Sequence[Span] = ()  # each becomes one <mark>
     read: Sequence[Span] = ()
-    telling: Sequence[Span] = ()  # the words that drove the prediction
+    evidence: Sequence[Span] = ()  # the words that state the likeliest label
 
 
 def marked_report(text: str, marks: Marks) -> str:
@@ -38,7 +38,7 @@ def marked_pair(titles: Sequence[str], text: str, second: int, marks: Marks) -> 
 
 def _flags(text: str, marks: Marks) -> np.ndarray:
     flags = np.zeros(len(text), dtype=np.int8)
-    for flag, spans in {READ: marks.read, TELLING: marks.telling, HIT: marks.hits}.items():
+    for flag, spans in {READ: marks.read, EVIDENCE: marks.evidence, HIT: marks.hits}.items():
         for start, end in spans:
             flags[start:end] |= flag
     return flags

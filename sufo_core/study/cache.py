@@ -10,11 +10,11 @@ import pandas as pd
 from filelock import FileLock
 
 from sufo_core.files import new_file, new_path
-from sufo_core.study.format import CACHE
+from sufo_core.study.format import CACHE, MODELS
 from sufo_core.study.run import RunId
 from sufo_core.study.writer import keep_only
 
-FEATURES, WEIGHTS, RESUME = "features.npy", "weights.safetensors", "resume.npz"
+FEATURES, RESUME = "features.npy", "resume.npz"
 HEAD, POOLS = "head.npz", "pools-{}.npy"
 RANDOM_FEATURES = "random.npy"  # needed only until a task's folds are probed
 
@@ -79,5 +79,6 @@ class Cache:
 def prune(study_folder: Path, runs: Sequence[RunId]) -> None:
     """Keep only what these runs can use again."""
     keep_only(study_folder / CACHE, {key for run in runs for key in (run.key, run.pretrained_key)})
+    keep_only(study_folder / MODELS, {run.key for run in runs})
     for run in runs:
         Cache(study_folder, run.pretrained_key).path(RANDOM_FEATURES).unlink(missing_ok=True)

@@ -13,7 +13,6 @@ import pandas as pd
 from sufo_core.config.categories import Category
 from sufo_core.config.models import Model
 from sufo_core.config.settings import Analysis
-from sufo_core.hashing import digest
 from sufo_core.reading.focus import Focus, Span
 from sufo_core.stats.rectangles import Rectangle, find_rectangles, place
 from sufo_core.study.format import INPUTS, MAIN, RUNS, VIEWS, comparison_path
@@ -21,7 +20,7 @@ from sufo_core.study.links import recover_links
 from sufo_core.study.manifest import read_manifest
 from sufo_core.study.memory import per_study
 from sufo_core.study.run import RunId, RunRecord
-from sufo_core.tasks import CLASSIFICATION, SIMILARITY, TaskKind, kind_of
+from sufo_core.tasks import CLASSIFICATION, TaskKind, kind_of
 
 
 @dataclass(frozen=True)
@@ -62,10 +61,6 @@ class Run:
     def predictions(self) -> pd.DataFrame:
         """Rows (report_id, split, label, predicted, pc1, pc2, margin) of the best checkpoint."""
         return self.table("predictions")
-
-    @property
-    def is_scored(self) -> bool:
-        return self.kind is SIMILARITY
 
     @cached_property
     def is_train(self) -> np.ndarray:
@@ -148,9 +143,6 @@ class Study:
         offered = ({**self.kind(one).categories, **own} for one in tasks)
         return {code: category for one in offered for code, category in one.items()}
 
-    def is_scored(self, task: str) -> bool:
-        return bool(self.settings.tasks[task].score)
-
     def _part(self, parts: set[tuple[str, str]]) -> "Study":
         wanted = self._scope & parts
         if wanted == self._scope:
@@ -203,26 +195,6 @@ class Study:
         if key not in self._comparisons and (path := comparison_path(self.folder, key)).exists():
             self._comparisons[key] = pd.read_parquet(path)
         return self._comparisons.get(key)
-
-    def cheap_evidence(self, task: str) -> pd.DataFrame | None:
-        """A row for each of the task's reports, in the order of their ids."""
-        key = self.manifest.tasks[task].evidence
-        return self.comparison(key) if key else None
-
-    def telling_words_key(self, task: str) -> str:
-        """Of all that shapes the task's queue and the models behind it."""
-        runs = [run.id.key for run in self.only(task).ended]
-        evidence, analysis = self.manifest.tasks[task].evidence, self.settings.analysis
-        return digest("words", task, runs, evidence, analysis.model_dump())
-
-    def telling_words(self, task: str, report_id: str) -> list[Span]:
-        """Those that drove the best model's answer on a queued report."""
-        return self._telling_words(task).get(report_id, [])
-
-    @per_study
-    def _telling_words(self, task: str) -> dict[str, list[Span]]:
-        words = self.comparison(self.telling_words_key(task))
-        return {} if words is None else _spans_by_report(words)
 
     def focus(self, task: str) -> Focus:
         return self.manifest.tasks[task].focus(self.settings.tasks[task])
