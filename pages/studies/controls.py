@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from pages.shared import markup
 from sufo_core.drafting.columns import Columns
+from sufo_core.hashing import digest
+from sufo_core.projects import Studies
 
 # By the key of the study file that each one sets.
 TITLES = {
@@ -59,6 +62,23 @@ def naming_controls(message: str) -> str:
 
     message = re.sub(rf"^(?:data|tasks\..*?)\.({'|'.join(TITLES)})\b\S*: ", r"`\1`: ", message)
     return re.sub(r"`(\w+)`", title, message.removeprefix("data: "))
+
+
+def pick_table(studies: Studies, turn: object) -> tuple[Path, str] | None:
+    """The table, and its name for the user. Another `turn` clears the choice."""
+    left, right = st.columns(2, gap="large")
+    upload = left.file_uploader(
+        "Upload a table: CSV, TSV, Excel, Parquet or JSON", key=f"upload-{turn}"
+    )
+    tables = {path.name: path for path in studies.tables()}
+    picked = right.selectbox(
+        "Or pick one from the studies folder", list(tables), index=None, key=f"pick-{turn}"
+    )
+    if upload is not None:
+        return studies.keep_upload(
+            digest(upload.file_id), upload.name, upload.getbuffer()
+        ), upload.name
+    return (tables[picked], picked) if picked else None
 
 
 def choose_columns(names: list[str], guessed: Columns, source: str) -> Columns:

@@ -17,6 +17,7 @@ from pages.studies.controls import (
     choose_columns,
     describe_task,
     naming_controls,
+    pick_table,
 )
 from sufo_core.config.hub import DEFAULT_MODEL, KNOWN
 from sufo_core.config.review import Reviewing
@@ -52,7 +53,7 @@ class Overview:
 
 def show_form(studies: Studies) -> None:
     studies.drop_old_uploads()
-    picked = _pick_table(studies)
+    picked = pick_table(studies, st.session_state.get("new-form", 0))
     if picked is None:
         return
     path, name = picked
@@ -108,23 +109,6 @@ def show_form(studies: Studies) -> None:
             del st.session_state[f"new-{key}"]
         st.session_state["new-form"] = st.session_state.get("new-form", 0) + 1
         st.rerun()
-
-
-def _pick_table(studies: Studies) -> tuple[Path, str] | None:
-    turn = st.session_state.get("new-form", 0)
-    left, right = st.columns(2, gap="large")
-    upload = left.file_uploader(
-        "Upload a table: CSV, TSV, Excel, Parquet or JSON", key=f"upload-{turn}"
-    )
-    tables = {path.name: path for path in studies.tables()}
-    picked = right.selectbox(
-        "Or pick one from the studies folder", list(tables), index=None, key=f"pick-{turn}"
-    )
-    if upload is not None:
-        return studies.keep_upload(
-            digest(upload.file_id), upload.name, upload.getbuffer()
-        ), upload.name
-    return (tables[picked], picked) if picked else None
 
 
 def _choose_layout(path: Path, file: str) -> Layout:

@@ -36,7 +36,7 @@ def link_reports(
         first = np.zeros(numbers.max() + 1, dtype=int)
         known, places = np.unique(numbers[order], return_index=True)
         first[known] = order[places]
-        return ids.iloc[first[numbers]].set_axis(reports.index)
+        return pd.Series(ids.array[first[numbers]], reports.index)
 
     links = {"copy_of": named(copy_of), "group": named(group), "alike": named(alike)}
     return pd.DataFrame(links, dtype="str")

@@ -15,7 +15,7 @@ from sufo_core.corpus.header import find_header
 from sufo_core.corpus.labels import label_key
 from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.reports import Corpus
-from sufo_core.corpus.rows import in_file, table_files
+from sufo_core.corpus.rows import in_file, own_columns, read_rows, table_files
 from sufo_core.corpus.table import body_rows
 from sufo_core.errors import SufoError, some
 from sufo_core.files import write_atomically
@@ -101,6 +101,22 @@ def write_copy(
     # Excel needs the byte-order mark to read UTF-8; plain ASCII is better off without it.
     write_atomically(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
     return data.model_copy(update=changes)
+
+
+def new_reports(corpus: Corpus, path: Path) -> pd.DataFrame:
+    """As `new_rows`, those of another table's reports that the study lacks."""
+    data = corpus.settings.data
+    own = dict.fromkeys(["files", "sheet", "header_row", "encoding"]) | {"path": path.name}
+    needed = [*filter(None, [data.group]), *(one.column for one in corpus.settings.tasks.values())]
+    other = data.model_copy(update=own)
+    names = find_header(path, [*own_columns(data), *needed], Layout.of(other), Notes()).names
+    keys = set(map(column_key, names))
+    further = [name for name in (data.split, *data.keep) if name and column_key(name) in keys]
+    read = read_rows(other, path, [*needed, *further])
+    is_known = read.texts["text_hash"] == read.ids.map(corpus.reports["text_hash"])
+    if is_known.all():
+        raise SufoError(f"The study has every report of {path.name} already.")
+    return read.table.set_axis(pd.Index(read.ids))[~is_known.to_numpy()]
 
 
 def _completed(new_rows: pd.DataFrame, corpus: Corpus) -> pd.DataFrame:

@@ -138,7 +138,7 @@ def _read_tables(data: Data, columns: list[str], study_file: Path, notes: Notes)
 
 
 def _is_empty(texts: pd.DataFrame) -> pd.Series:
-    return texts.apply(lambda column: column.str.strip() == "").all(axis="columns")
+    return pd.Series(np.all([texts[name].str.strip() == "" for name in texts], axis=0), texts.index)
 
 
 def _joined(table: pd.DataFrame, report: pd.Series, data: Data, notes: Notes) -> pd.DataFrame:

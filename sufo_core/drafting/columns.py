@@ -121,7 +121,7 @@ class _Guess:
     def report_id(self, line: str | None) -> str | None:
         named = self._named_ids()
         if line:
-            (own,) = self._present([line]) or [None]
+            own = next(iter(self._present([line])), None)
             owners = [
                 name for name in named if own and self._numbers_lines(own, name, is_plain=True)
             ]
@@ -252,7 +252,7 @@ class _Guess:
         return [known[column_key(name)] for name in typed if name and column_key(name) in known]
 
     def _values(self, name: str) -> pd.Series:
-        cells = self.table[name]
+        cells: pd.Series = self.table[name]
         return cells[~cells.str.lower().isin(NOBODY)]
 
     def _distinct(self, name: str) -> int:

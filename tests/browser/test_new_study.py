@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.config.study_file import read_study_file
-from sufo_core.projects import RUNNING, Studies
+from sufo_core.projects import RUNNING, Ending, Studies
 from tests.browser.driver import give_name, settle, visit
 from tests.support import make_rows
 
@@ -27,7 +27,9 @@ def studies(tmp_path, tiny_model):
 def type_choice(page, title, option):
     """Unlike a click, typing opens the list even while the page is still moving."""
     settle(page)
-    page.get_by_role("combobox", name=title).fill(option)
+    page.get_by_role("combobox", name=title).first.scroll_into_view_if_needed()
+    page.wait_for_timeout(150)  # Scrolling closes the list.
+    page.get_by_role("combobox", name=title).first.fill(option)
     page.get_by_role("option", name=option, exact=True).click()
     settle(page)
 
@@ -109,6 +111,7 @@ def test_the_form_sets_what_a_study_file_can_and_names_its_controls(
     type_choice(page, "Or pick one", "export.csv")
     expect(page.get_by_text("Guessed 'PAT_ID', since it is named like a patient")).to_be_visible()
     expect(page.get_by_role("alert")).to_contain_text("say under “Merge a spelling”")
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
     page.get_by_label("Header row").fill("2")
     page.keyboard.press("Enter")
     settle(page)
@@ -136,6 +139,39 @@ def test_the_form_sets_what_a_study_file_can_and_names_its_controls(
     assert (task.description, task.focus, task.exclude) == ("The *shade*", ["shade"], ["other"])
     assert task.merge == {"04-Mar": "red"}
     assert settings.review.blind
+
+
+def test_a_study_is_renamed_archived_and_deleted(new_page, serve, study, studies, trained):
+    shutil.copytree(trained, studies.folder / "mine", ignore=shutil.ignore_patterns("cache"))
+    project = studies.projects()["mine"]
+    project.end(Ending(problem="The disk is full.", advice="Make room."))
+    server = serve("sufo_core", "app", study.folder, "--no-browser", "--studies", studies.folder)
+    page = new_page()
+    page.goto(f"{server.url}/studies")
+    expect(page.get_by_role("alert")).to_have_text("The disk is full. Make room.")
+
+    def manage(tab):
+        settle(page)
+        page.get_by_role("button", name="Manage").click()
+        page.get_by_role("tab", name=tab).click()
+        settle(page)
+
+    manage("Rename")
+    page.get_by_label("New title").fill("<b>Second</b> look")
+    page.keyboard.press("Enter")
+    settle(page)
+    page.get_by_role("button", name="Save the title").click()
+    expect(page.get_by_text("<b>Second</b> look", exact=True)).to_be_visible()
+    manage("Archive or delete")
+    page.get_by_role("button", name="Archive", exact=True).click()
+    page.get_by_text("Archived studies").click()
+    manage("Archive or delete")
+    expect(page.get_by_role("button", name="Delete for good")).to_be_disabled()
+    page.get_by_text("I want to lose this study and its 0 verdict(s)").click()
+    settle(page)
+    page.get_by_role("button", name="Delete for good").click()
+    expect(page.get_by_role("heading", name="New study")).to_be_visible()
+    assert not project.folder.exists()
 
 
 def test_nothing_outside_the_studies_folder_can_be_named(studies, tiny_model, trained):

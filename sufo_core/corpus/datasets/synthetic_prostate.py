@@ -23,10 +23,15 @@ SECTIONS = (
     ("margin_status",),
     ("seminal_vesicle_invasion",),
 )
+# A plain rule, as a registry might have: the first pattern of the first score in the report.
+RULE = r"(?i)(?:primary(?: pattern|:) |\b(?=[345] ?\+ ?[345]))([345])"
 
 
 def generate(reports: int = 600, seed: int = 0) -> pd.DataFrame:
-    """For each task: the recorded label, `TASK_truth` and the planted `TASK_kind`, if any."""
+    """For each task: the recorded label, `TASK_truth` and the planted `TASK_kind`, if any.
+
+    `primary_gleason_rule` has the answers of RULE, to compare with the models'.
+    """
     rng = Random(seed)
     truths = {task: _deal(rng, shares, reports) for task, shares in SHARES.items()}
     kind_shares = {"": 1 - HARD_SHARE * len(HARD_KINDS)} | dict.fromkeys(HARD_KINDS, HARD_SHARE)
@@ -47,7 +52,10 @@ def generate(reports: int = 600, seed: int = 0) -> pd.DataFrame:
                 row |= {task: label, f"{task}_truth": value, f"{task}_kind": finding.kind}
             findings.append(finding)
         rows.append(row | {"text": write_report(rng, *findings)})
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    answers = table["text"].str.extract(RULE, expand=False).fillna("")
+    table.insert(len(table.columns) - 1, "primary_gleason_rule", answers)
+    return table
 
 
 def _deal(rng: Random, shares: dict[str, float], count: int) -> list[str]:

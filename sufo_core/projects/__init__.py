@@ -1,0 +1,16 @@
+"""Studies that the dashboard starts and looks after."""
+
+from sufo_core.projects.project import FINISHED, RUNNING, STOPPED, Ending, Project
+from sufo_core.projects.studies import Studies
+from sufo_core.review.correction import RESULTS, STUDY_FILE
+
+__all__ = [
+    "FINISHED",
+    "RESULTS",
+    "RUNNING",
+    "STOPPED",
+    "STUDY_FILE",
+    "Ending",
+    "Project",
+    "Studies",
+]
