@@ -20,15 +20,20 @@ class Difference:
 
 
 def confusion(truth: np.ndarray, predicted: np.ndarray, n_labels: int) -> np.ndarray:
-    """Counts (..., recorded label, predicted label), from predictions (..., reports)."""
-    rows = (truth.astype(int) * n_labels + predicted).reshape(-1, len(truth))
-    counts = [np.bincount(cells, minlength=n_labels**2) for cells in rows]
-    return np.reshape(counts, (*predicted.shape[:-1], n_labels, n_labels))
+    """Counts (..., recorded label, predicted label), from predictions (..., reports).
+
+    A prediction of -1 is no answer. If there is any, they are counted in one more column.
+    """
+    width = n_labels + int((predicted < 0).any())
+    rows = (truth.astype(int) * width + predicted % width).reshape(-1, len(truth))
+    counts = [np.bincount(cells, minlength=n_labels * width) for cells in rows]
+    return np.reshape(counts, (*predicted.shape[:-1], n_labels, width))
 
 
 def macro_f1(counts: np.ndarray) -> np.ndarray:
     """Of confusion matrices (..., labels, labels), over the labels recorded or predicted."""
-    return _macro_f1(np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(-1) + counts.sum(-2))
+    predicted = counts.sum(-2)[..., : counts.shape[-2]]
+    return _macro_f1(np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(-1) + predicted)
 
 
 def accuracy(counts: np.ndarray) -> np.ndarray:
@@ -45,7 +50,7 @@ def macro_f1_estimate(
     truth: np.ndarray, predictions: np.ndarray, n_labels: int, bootstrap: Bootstrap
 ) -> Estimate:
     """The mean macro-F1 of predictions (seeds, reports), on the reports and on each draw."""
-    one_hot = np.eye(n_labels, dtype=np.uint8)
+    one_hot = np.eye(n_labels + 1, n_labels, dtype=np.uint8)  # The last row is for no answer.
     recorded, predicted = one_hot[truth][:, None], one_hot[predictions.T]
     totals = bootstrap.totals(recorded * predicted), bootstrap.totals(recorded + predicted)
     return bootstrap.estimate(_macro_f1(*totals))

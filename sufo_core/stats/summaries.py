@@ -12,6 +12,7 @@ SUMMARY_COLUMNS = [
     *("seeds", "test_reports", "macro_f1", "macro_f1_sd", "ci_low", "ci_high"),
     *("accuracy", "accuracy_sd"),
 ]
+NO_ANSWER = "(no answer)"
 LABEL_COLUMNS = ["label", "reports", "accuracy", "accuracy_sd"]
 CONFUSION_COLUMNS = ["label", "predicted", "reports", "share"]
 
@@ -38,7 +39,7 @@ def confusion_table(counts: np.ndarray, names: Sequence[str]) -> pd.DataFrame:
     """The mean of confusion matrices (seeds, labels, labels), and each cell's share of its row."""
     mean = counts.mean(axis=0)
     rows = [
-        (names[recorded], names[predicted], reports, reports / mean[recorded].sum())
+        (names[recorded], [*names, NO_ANSWER][predicted], reports, reports / mean[recorded].sum())
         for (recorded, predicted), reports in np.ndenumerate(mean)
         if mean[recorded].any()
     ]
