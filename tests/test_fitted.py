@@ -36,7 +36,7 @@ def plan(study_file, folder):
 
 
 def saved_model(study, run):
-    return FittedModel.load(study.folder / "cache" / run.id.key / "model", "cpu")
+    return FittedModel.load(study.folder / "models" / run.id.key, "cpu")
 
 
 def test_a_saved_model_gives_the_studys_own_answers(trained, scored):
@@ -55,7 +55,7 @@ def test_a_saved_model_gives_the_studys_own_answers(trained, scored):
 
 def test_a_saved_model_answers_on_new_text_and_a_broken_one_is_refused(study, tmp_path):
     (run,) = study.runs("size")
-    folder = shutil.copytree(study.folder / "cache" / run.id.key / "model", tmp_path / "model")
+    folder = shutil.copytree(study.folder / "models" / run.id.key, tmp_path / "model")
     assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
     model, text = FittedModel.load(folder, "cpu"), make_rows(1)[0]["text"].rpartition(":")[0]
     found = model.predict([f"{text}: large.", f"{text}: small.", ""])
@@ -150,6 +150,22 @@ def test_a_setting_that_is_changed_back_gives_the_same_runs(tmp_path, tiny_model
     plan(study_file, folder)
     edit(study_file, new, old)
     assert plan(study_file, folder).manifest.runs == before.runs
+
+
+def test_a_finished_format_1_task_keeps_its_runs_until_it_changes(format_1):
+    for name in ("pairs", "first"):
+        study_file, folder = format_1 / name / "study.toml", format_1 / name / "study"
+        old = Study(folder)
+        passages = sufo_core.show(folder, "passages")
+        for _ in range(2):
+            sufo_core.run(study_file, folder, device="cpu", progress=False)
+            assert Study(folder).manifest.runs == old.manifest.runs
+            assert sufo_core.show(folder, "passages").equals(passages)
+            assert not (folder / "models").exists()
+    assert "L1 n-grams" in set(sufo_core.show(folder, "summary")["model"])
+    edit(study_file, '["shade"]', '["shade", "colour"]')
+    runs = plan(study_file, folder).manifest.runs
+    assert [run.task for run in runs if run in old.manifest.runs] == ["size"]
 
 
 def test_the_ensemble_trusts_what_does_well_on_validation(study):

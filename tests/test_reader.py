@@ -82,7 +82,8 @@ def test_words_are_those_of_a_plain_pattern(texts):
 
 def test_scanning_slips_are_mended_in_place_and_real_words_are_not():
     assert (
-        mend_slips("pTl pT3NOMx grade Ill IIIIII II1111 x") == f"pT1 pT3N0Mx grade III {' ' * 13} x"
+        mend_slips("pTl pT3NOMx grade Ill. IIIIII II1111 x")
+        == f"pT1 pT3N0Mx grade III. {' ' * 13} x"
     )
     for sound in ("NO ill-defined mass, 11 of 111, I'll call in 2MONTHS", "Illness, grade III"):
         assert mend_slips(sound) == sound

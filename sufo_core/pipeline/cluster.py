@@ -13,7 +13,7 @@ from threading import Lock
 from typing import Any
 
 from sufo_core.corpus.reports import read_corpus
-from sufo_core.errors import SufoError
+from sufo_core.errors import SufoError, how_to_install
 from sufo_core.pipeline.execute import Work, carry_out, checked_work, title
 from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.models import Models
@@ -32,7 +32,7 @@ _turn = Lock()
 @contextmanager
 def connect(options: Options) -> Iterator[Any]:
     if not find_spec("distributed"):
-        raise SufoError('A cluster needs Dask. In SUFO\'s folder, run: pip install ".[cluster]"')
+        raise SufoError(f"A cluster needs Dask. {how_to_install('cluster')}")
     from distributed import Client
 
     if options.scheduler is None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from sufo_core.config.hub import cached_commit, fetch_commit
 from sufo_core.config.study_file import model_folder
 from sufo_core.corpus.reports import Corpus
-from sufo_core.errors import SufoError
+from sufo_core.errors import SufoError, how_to_install
 from sufo_core.hashing import digest, file_hash
 from sufo_core.reading.passages import Budget
 from sufo_core.study.reader import Study
@@ -26,9 +26,7 @@ def has_torch() -> bool:
 
 def require_torch() -> None:
     if not has_torch():
-        raise SufoError(
-            'Training needs torch and transformers. In SUFO\'s folder, run: pip install ".[train]"'
-        )
+        raise SufoError(f"Training needs torch and transformers. {how_to_install('train')}")
 
 
 def folder_identity(folder: Path) -> str:

@@ -22,6 +22,7 @@ from sufo_core.pipeline.start import Start
 from sufo_core.stats.decoding import analysed_rows
 from sufo_core.stats.validation import DivergedError, Snapshot
 from sufo_core.study.cache import RESUME, Cache
+from sufo_core.study.format import MODELS
 from sufo_core.tasks import SIMILARITY
 from sufo_core.training.device import pick_device
 from sufo_core.training.finetune import Examples, FineTuning, stage_work
@@ -30,7 +31,6 @@ from sufo_core.training.optimizer import top_learning_rate
 from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
 
-MODEL = "model"  # the folder in a run's cache that holds its FittedModel
 # A GPU's stage can be shorter than the writing of its state.
 GPU_SECONDS_BETWEEN_STATES = 120
 # Perturbed readings of each training report, and of all together: many reports need none.
@@ -73,8 +73,8 @@ class OwnRun:
         fitted = FittedModel(
             model, self._pretrained, reader, case.kind, case.label_names, self._apart
         )
-        shutil.rmtree(cache.path(MODEL), ignore_errors=True)
-        with new_folder(cache.path(MODEL)) as partial_folder:
+        shutil.rmtree(folder / MODELS / job.id.key, ignore_errors=True)
+        with new_folder(folder / MODELS / job.id.key) as partial_folder:
             fitted.save(partial_folder)
         pools = None
         if case.kind is SIMILARITY:
@@ -125,7 +125,6 @@ class OwnRun:
             if state:
                 tuning.resume(state)
                 capture.resume(state)
-                capture.epochs = self._schedule.recorded[: tuning.stages_done + 1]
                 progress.skip(tuning.stages_done * self._stage_work)
                 state.clear()
             self._take_stages(tuning, capture, cache, progress, number)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from sufo_core.config.models import BASELINES, Model
+from sufo_core.config.models import BASELINES, ENSEMBLE, Model
 from sufo_core.corpus.outside import require_given_splits
 from sufo_core.corpus.reports import Corpus
 from sufo_core.corpus.splits import split_task
@@ -43,7 +43,7 @@ class StudyRecorder:
     ) -> None:
         if task not in corpus.tasks:
             raise SufoError(f"No task named {task!r}.{did_you_mean(task, corpus.tasks)}")
-        if model in (*corpus.settings.models, *BASELINES, ""):
+        if model in (*corpus.settings.models, *BASELINES, ENSEMBLE, ""):
             raise SufoError(f"The name {model!r} is taken in this study. Give the model another.")
         require_given_splits(corpus, task, model)
         self._case = next(task_cases(corpus, task, split_task(corpus, task)))

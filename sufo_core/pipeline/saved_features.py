@@ -9,7 +9,7 @@ import pandas as pd
 
 from sufo_core.corpus.outside import output_order
 from sufo_core.errors import SufoError, did_you_mean, some
-from sufo_core.pipeline.capture import Capture, Onlooker
+from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import OutsideJob
 from sufo_core.pipeline.progress import Progress
@@ -32,7 +32,7 @@ class SavedFeaturesRun:
     def finish(self, folder: Path, progress: Progress) -> Outcome:
         case = self._job.case
         epochs, features, logits = self._read()
-        onlooker = Onlooker(Capture(case, features[0]), self._select_by)
+        training = ExternalTraining(Capture(case, features[0]), self._select_by)
         for index in range(1, len(epochs)):
             last = features[index, -1]
             if logits is None:
@@ -40,8 +40,8 @@ class SavedFeaturesRun:
                 own = probe(last).astype(np.float32)
             else:
                 own = logits[index]
-            onlooker.see(index, epochs[index], Snapshot(features[index], own))
-        return Outcome.seen_by(onlooker, None, None)
+            training.add_snapshot(index, epochs[index], Snapshot(features[index], own))
+        return Outcome.from_external(training, None, None)
 
     def _read(self) -> tuple[list[float], np.ndarray, np.ndarray | None]:
         """Epochs, features and logits, with the task's reports and labels in the task's order."""

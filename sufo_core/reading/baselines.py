@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from sufo_core.config.models import L1_NGRAMS, MAJORITY, TFIDF
 from sufo_core.reading.focus import TOKEN
-from sufo_core.reading.linear import fit_l1
+from sufo_core.reading.linear import LinearModel, fit_l1
 from sufo_core.reading.ngrams import Vocabulary, sample_rows
 from sufo_core.stats.scores import confusion, macro_f1
 
@@ -59,14 +59,20 @@ def baseline_probabilities(
 def _l1_probabilities(
     texts: Sequence[str], labels: np.ndarray, train: np.ndarray, n_labels: int
 ) -> np.ndarray:
-    train = train[sample_rows([texts[row] for row in train], MAX_CHARACTERS)]
-    training_texts = [texts[row] for row in train]
-    vocabulary = Vocabulary.learn(training_texts)
-    model = fit_l1(vocabulary.presence(training_texts), labels[train], n_labels)
-    # Only the few n-grams that have a weight are looked for in all the texts.
+    vocabulary, model = fit_whole_text([texts[row] for row in train], labels[train], n_labels)
+    return model.probabilities(vocabulary.presence(texts))
+
+
+def fit_whole_text(
+    texts: Sequence[str], labels: np.ndarray, n_labels: int
+) -> tuple[Vocabulary, LinearModel]:
+    """The L1 baseline, with only the few n-grams that it gives a weight. Many texts are sampled."""
+    rows = sample_rows(texts, MAX_CHARACTERS)
+    sample = [texts[row] for row in rows]
+    vocabulary = Vocabulary.learn(sample)
+    model = fit_l1(vocabulary.presence(sample), labels[rows], n_labels)
     used = model.coef.any(axis=0)
-    presence = Vocabulary(vocabulary.hashes[used]).presence(texts)
-    return replace(model, coef=model.coef[:, used]).probabilities(presence)
+    return Vocabulary(vocabulary.hashes[used]), replace(model, coef=model.coef[:, used])
 
 
 def baseline_scores(

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from sufo_core.reading.linear import fit_binary
-from sufo_core.reading.ngrams import LONGEST, Vocabulary, ngram_hashes
+from sufo_core.reading.ngrams import Vocabulary, has_word, ngram_hashes
 from sufo_core.reading.words import Words, batches, split_words
 
 SHORTLIST = 200  # n-grams that compete to explain one label
@@ -88,9 +88,8 @@ def _survey(texts: Sequence[str], vocabulary: Vocabulary) -> tuple[np.ndarray, n
     for batch in batches(texts):
         words = split_words(texts[batch])
         columns = vocabulary.columns(ngram_hashes(words))
-        is_number = [np.roll(words.is_number, -more) for more in range(LONGEST)]
-        has_word = (columns >= 0) & ~np.logical_and.accumulate(is_number)
-        general[columns[has_word]] = ngram_hashes(words, any_number=True)[has_word]
+        is_kept = (columns >= 0) & has_word(words)
+        general[columns[is_kept]] = ngram_hashes(words, any_number=True)[is_kept]
         counts += np.bincount(columns[columns >= 0], minlength=len(counts))
     return general, counts
 

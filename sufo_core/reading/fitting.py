@@ -12,7 +12,7 @@ from sufo_core.corpus.reports import Corpus
 from sufo_core.hashing import digest
 from sufo_core.reading.cues import learn_cues
 from sufo_core.reading.focus import ANY_NUMBER, Span
-from sufo_core.reading.ngrams import MAX_CHARACTERS, sample_rows
+from sufo_core.reading.ngrams import MAX_CHARACTERS, has_word, sample_rows
 from sufo_core.reading.passages import Budget
 from sufo_core.reading.reader import MOST_WORDS, Places, Reader
 from sufo_core.reading.words import mend_slips, split_words
@@ -116,6 +116,7 @@ def strongest_phrases(reader: Reader, texts: Sequence[str]) -> list[str]:
     sample = [mend_slips(texts[row]) for row in sample_rows(texts, PHRASE_CHARACTERS)]
     words = split_words(sample)
     weights, _ = reader.cues.weigh(words)
+    weights *= has_word(words)
     more, first = np.nonzero(weights > SHOWN_WEIGHT * weights.max(initial=0))
     rows, weight_of, counts = words.rows, dict[str, float](), Counter[tuple[str, int]]()
     for extra, start in zip(more.tolist(), first.tolist(), strict=True):

@@ -29,6 +29,11 @@ def ngram_hashes(words: Words, *, any_number: bool = False) -> np.ndarray:
     return np.stack(found)
 
 
+def has_word(words: Words) -> np.ndarray:
+    """(LONGEST, words): whether each n-gram holds anything but numbers."""
+    return ~np.logical_and.accumulate([np.roll(words.is_number, -more) for more in range(LONGEST)])
+
+
 def sample_rows(texts: Sequence[str], characters: int) -> np.ndarray:
     """In order, a seeded sample of the texts that has about so many characters, or all of them."""
     order = np.random.default_rng(0).permutation(len(texts))
@@ -61,7 +66,7 @@ class Vocabulary:
 
     def presence(self, texts: Sequence[str]) -> csr_array:
         """(texts, n-grams), with 1 where the text holds the n-gram."""
-        parts = [self._presence(split_words(texts[batch])) for batch in batches(texts)]
+        parts = [self.presence_in(split_words(texts[batch])) for batch in batches(texts)]
         return csr_array(vstack(parts, format="csr"))
 
     def places(self, text: str) -> list[tuple[int, Span]]:
@@ -72,7 +77,8 @@ class Vocabulary:
         spans = zip(words.starts[first].tolist(), words.ends[first + more].tolist(), strict=True)
         return list(zip(columns[more, first].tolist(), spans, strict=True))
 
-    def _presence(self, words: Words) -> csr_array:
+    def presence_in(self, words: Words) -> csr_array:
+        """The same, for texts that are split already."""
         columns = self.columns(ngram_hashes(words))
         more, first = np.nonzero(columns >= 0)
         cells = words.rows[first].astype(np.int32), columns[more, first].astype(np.int32)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
+import scipy
 
 from sufo_core.config.models import L1_NGRAMS, TFIDF
 from sufo_core.corpus.labels import label_indices
@@ -28,6 +28,7 @@ def ensemble_predictions(study: Study, task: str, variant: str) -> list[pd.DataF
     part, names, folds = study.only(task, variant), study.label_names(task), []
     for baseline in part.baselines:
         runs = [run for run in part.runs(learned_only=True) if run.id.fold == baseline.fold]
+        runs = [run for run in runs if (run.folder / "best_logits.npy").exists()]  # not format 1
         held_out = study.comparison(probabilities_key(baseline.key))
         if runs and held_out is not None:
             members, prior = _members(runs, held_out)
@@ -54,10 +55,9 @@ def _members(runs: Sequence[Run], held_out: pd.DataFrame) -> tuple[np.ndarray, n
     """Probabilities (members, reports, labels), each model a mean of its seeds; and the prior."""
     by_model: dict[str, list[np.ndarray]] = {}
     for run in runs:
-        # A checkpoint from within an epoch has no logits of its own, so the nearest stand in.
-        kept = np.abs(np.subtract(run.record.epochs[1:], run.record.best_epoch or 0)).argmin() + 1
         rows = pd.Index(run.predictions["report_id"]).get_indexer(pd.Index(held_out["report_id"]))
-        by_model.setdefault(run.id.model, []).append(softmax(run.logits()[kept, rows], axis=1))
+        logits = run.best_logits()[rows]
+        by_model.setdefault(run.id.model, []).append(scipy.special.softmax(logits, axis=1))
     members = [np.mean(seeds, axis=0) for seeds in by_model.values()]
     prior = [(1 - sum(BASELINE_WEIGHTS.values())) / len(members)] * len(members)
     members += [np.stack(held_out[name].tolist()) for name in BASELINE_WEIGHTS]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -19,6 +20,7 @@ from sufo_core.reading.reader import Reader
 from sufo_core.tasks import KINDS, TaskKind
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
+from sufo_core.training.matmul import mixed_precision
 from sufo_core.training.pretrained import Encoder, Pretrained, Text
 
 # Beside these stand the configuration and the tokenizer, as Transformers saves them.
@@ -29,6 +31,7 @@ ENCODER, HEAD, READER, TASK = "model.safetensors", "head.safetensors", "reader.j
 class Predictions:
     answers: np.ndarray  # (reports,), labels or scores
     logits: np.ndarray  # (reports, labels); for a score, the prediction (reports, 1)
+    features: np.ndarray  # (reports, width), of the last layer
     passages: list[list[Span]]  # best first
 
     @property
@@ -46,19 +49,25 @@ class FittedModel:
     labels: list[str]
     apart: bool  # whether a pair's texts are encoded apart
 
-    def predict(self, reports: Sequence[str | Text]) -> Predictions:
-        """Of texts, or of pairs. Memory grows with their number, so give many in batches."""
+    def predict(self, reports: Sequence[str | Text], *, exact: bool = False) -> Predictions:
+        """Of texts, or of pairs. Memory grows with their number, so give many in batches.
+
+        Unless `exact`, a CPU that has bfloat16 uses it, which can tip a close answer.
+        """
         parts = [(report,) if isinstance(report, str) else report for report in reports]
         texts = [PAIR_BREAK.join(own) for own in parts]
         seconds = [(len(own) - 1) * len(own[0] + PAIR_BREAK) for own in parts]
         passages = self.reader.passages(
             texts, lambda: [self.encoder.budget(self.reader.max_tokens, pair=any(seconds))], seconds
         )
-        logits = np.empty((0, self.classifier.head.out_features), np.float32)
+        features = np.empty((0, self.encoder.config.hidden_size), np.float32)
         if inputs := list(map(self.reader.model_input, texts, passages, seconds)):
             tokens = self.encoder.tokenize(inputs, self.reader.cut_at, apart=self.apart)
-            logits = self.classifier.outputs(self.classifier.extract(tokens)[-1])
-        return Predictions(self.kind.answers(logits, self.labels), logits, passages)
+            is_mixed = not exact and self.classifier.device.type == "cpu"
+            with mixed_precision(self.classifier.encoder) if is_mixed else nullcontext():
+                features = self.classifier.extract(tokens)[-1]
+        logits = self.classifier.outputs(features)
+        return Predictions(self.kind.answers(logits, self.labels), logits, features, passages)
 
     def save(self, folder: Path) -> None:
         """Into a folder that exists. The encoder is kept in half precision, which is ample."""
