@@ -1,4 +1,4 @@
-"""The tasks of the queue's benchmarks, and the wrong labels that are planted in them."""
+"""The tasks of the queue's benchmarks, and the wrong labels planted in them, and their studies."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,6 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+import sufo_core
+from benchmarks.studies import write_study
+from sufo_core.corpus.reports import read_corpus
+from sufo_core.pipeline.models import Models
+from sufo_core.pipeline.plan import make_plan
+from sufo_core.pipeline.succession import succession
+from sufo_core.queue.gather import gather_evidence
+from sufo_core.study.reader import Study
+from sufo_core.study.writer import claim
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 SHARE = 0.05
 ABSTRACTS, LEAST_REPORTS = 800, 5  # in the sample, and of a label
 TABLES = {
@@ -81,3 +92,23 @@ def flip_by_site(task: Task, seed: int) -> np.ndarray:
             labels[rows] = np.where(labels[rows] < last, labels[rows] + 1, last - 1)
             left -= len(rows)
     return labels
+
+
+def study_of(task: Task, labels: np.ndarray, folder: Path, *, train: bool = False) -> Study:
+    """With default settings and no focus terms. Without `train`, as it is before any run ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    table = task.table[["report_id", "text"]].assign(**{task.column: np.array(task.names)[labels]})
+    table.to_csv(folder / "reports.csv", index=False)
+    tasks, out = {task.column: {"label": task.column}}, folder / "study"
+    study_file = write_study(folder / "study.toml", "reports.csv", tasks, MODEL)
+    if train:
+        return Study(sufo_core.run(study_file, out, progress=False))
+    corpus = read_corpus(study_file)
+    with claim(out):
+        step = succession(corpus, out)
+        plan = make_plan(corpus, Models(corpus), step.earlier, [])
+        step.take(corpus, plan.manifest, plan.tables)
+        gather_evidence(Study(out), corpus)
+    study = Study(out)
+    study.ended = []
+    return study

@@ -14,7 +14,6 @@ from sufo_core.stats.scores import confusion, macro_f1
 # A run that scores this much below the best one counts a third as much.
 SKILL_SCALE = 0.15
 LEAST_HELD_OUT = 30  # reports, to tell how far the runs can be trusted
-EARLY_SNAPSHOTS = 2
 LEAST_SUSPICION = 0.075  # so that about one read in thirteen still pays
 LONGEST_QUEUE, USUAL_QUEUE, MOST_OF_A_SIGN = 0.25, 0.12, 0.02  # as shares of the reports
 ALWAYS_ALLOWED = 2  # reports, however small the task
@@ -42,10 +41,9 @@ def run_opinion(
 ) -> RunOpinion:
     """From (epochs from 0, reports, labels). Later epochs have memorised their training labels."""
     opinions = as_opinion(softmax(logits[1:].astype(float), axis=-1))
-    early = opinions[: min(EARLY_SNAPSHOTS, (len(opinions) + 1) // 2)].mean(axis=0)
     late = opinions[len(opinions) // 2 :].mean(axis=0)
     counts = confusion(labels[~is_train], late[~is_train].argmax(axis=1), logits.shape[-1])
-    opinion = np.where(is_train[:, None], early, late)
+    opinion = np.where(is_train[:, None], opinions[0], late)
     return RunOpinion(model, opinion, ~is_train, float(macro_f1(counts)))
 
 
@@ -60,15 +58,8 @@ def pool(probabilities: np.ndarray, runs: Sequence[RunOpinion], labels: np.ndarr
         return Pooled(from_text, posterior, cheap, cheap.is_near_chance)
     both = np.stack([cheap.pooled(opinions), _of_runs(runs, is_held_out)])
     final = calibrate(both[:, is_held_out], labels[is_held_out], cheap)
-    with_runs, own = final.posterior(both, labels), (np.arange(len(labels)), labels)
-    # For the same reason, runs can cast doubt on a label that they were taught, but not clear it.
-    counts = (is_held_out | (with_runs[own] < posterior[own]) | cheap.is_near_chance)[:, None]
-    return Pooled(
-        np.where(counts, final.from_text(both), from_text),
-        np.where(counts, with_runs, posterior),
-        cheap,
-        cheap.is_near_chance and final.is_near_chance,
-    )
+    is_near_chance = cheap.is_near_chance and final.is_near_chance
+    return Pooled(final.from_text(both), final.posterior(both, labels), cheap, is_near_chance)
 
 
 def _of_runs(runs: Sequence[RunOpinion], is_held_out: np.ndarray) -> np.ndarray:
