@@ -1,5 +1,6 @@
 """The tasks of the queue's benchmarks, and the wrong labels planted in them, and their studies."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-SHARE = 0.05
+SHARE, FOUND = 0.05, 0.8  # of the labels that are flipped, and of the flips that are to be found
 ABSTRACTS, LEAST_REPORTS = 800, 5  # in the sample, and of a label
 TABLES = {
     "kidney": "tcga_organs/kidney.csv",
@@ -92,6 +93,11 @@ def flip_by_site(task: Task, seed: int) -> np.ndarray:
             labels[rows] = np.where(labels[rows] < last, labels[rows] + 1, last - 1)
             left -= len(rows)
     return labels
+
+
+def reads(order: np.ndarray, is_flipped: np.ndarray) -> int:
+    """To find 80% of the flips, going through the rows in this order."""
+    return np.flatnonzero(is_flipped[order])[math.ceil(FOUND * is_flipped.sum()) - 1] + 1
 
 
 def study_of(task: Task, labels: np.ndarray, folder: Path, *, train: bool = False) -> Study:

@@ -5,7 +5,6 @@ Studies and the peers' probabilities are kept in FOLDER, so a change of the rank
 python -m benchmarks.queue DATA FOLDER
 """
 
-import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +20,17 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.planting import MODEL, REPORTED, TABLES, TUNING, Task, flip, load_task, study_of
+from benchmarks.planting import (
+    MODEL,
+    REPORTED,
+    TABLES,
+    TUNING,
+    Task,
+    flip,
+    load_task,
+    reads,
+    study_of,
+)
 from sufo_core.queue.entries import task_order
 from sufo_core.queue.evidence import task_evidence
 from sufo_core.reading.focus import TOKEN
@@ -29,15 +38,10 @@ from sufo_core.reading.linear import fit_l1
 from sufo_core.reading.ngrams import Vocabulary
 from sufo_core.study.reader import Study
 
-FOUND, GOOD_F1 = 0.8, 0.8
+GOOD_F1 = 0.8
 CHUNK_TOKENS, NOISE_REPORTS = 256, 300
 FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)
 SCORES = ("self_confidence", "normalized_margin")
-
-
-def reads(order: np.ndarray, is_flipped: np.ndarray) -> int:
-    """To find 80% of the flips, going through the rows in this order."""
-    return np.flatnonzero(is_flipped[order])[math.ceil(FOUND * is_flipped.sum()) - 1] + 1
 
 
 def kept(path: Path, work_out: Callable[[], np.ndarray]) -> np.ndarray:
