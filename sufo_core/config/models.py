@@ -35,9 +35,26 @@ class Model(Section):
     group: str = ""
     seeds: Seeds | None = None
     trained: dict[Word, Trained] = {}
+    # For a model that is only a column of answers. The first three go by task.
+    predictions: dict[Word, Word] = {}
+    probabilities: dict[Word, dict[Word, Word]] = {}  # label -> column
+    merge: dict[Word, dict[Word, Word]] = {}  # answer -> label
+    file: Word | None = None  # that holds the columns, if the study's table does not
+    id: Word | None = None  # that file's column of report ids
+
+    @property
+    def columns(self) -> list[str]:
+        by_label = (column for own in self.probabilities.values() for column in own.values())
+        return list(dict.fromkeys([*self.predictions.values(), *by_label]))
 
     @model_validator(mode="after")
     def _has_a_start(self) -> Self:
+        if self.predictions:
+            if self.source or self.trained or self.seeds:
+                raise ValueError("a model with predictions takes no source, seeds or trained.")
+            return self
+        if self.probabilities or self.merge or self.file or self.id:
+            raise ValueError("predictions is missing: the column of answers for each task.")
         only_arrays = self.trained and all(one.features for one in self.trained.values())
         if not (self.source or only_arrays):
             raise ValueError("source is missing: the pretrained model's hub name or folder.")

@@ -51,7 +51,7 @@ def variant_jobs(corpus: Corpus, models: Models, folds: Sequence[Case]) -> Itera
     training = corpus.settings.training
     recipe = training.model_dump(exclude=INDIRECT_SETTINGS)
     for name, model in corpus.settings.models.items():
-        if model.trained:
+        if name not in models.own:
             yield from _outside_jobs(corpus, models, name, folds[0])
             continue
         for seed in model.seeds or training.seeds:

@@ -45,7 +45,11 @@ class Models:
         self._loaded: dict[str, Pretrained] = {}
         self._used_commits: dict[str, str] = {}
         # Those that SUFO fine-tunes itself, on passages.
-        self.own = [name for name, model in self._settings.models.items() if not model.trained]
+        self.own = [
+            name
+            for name, model in self._settings.models.items()
+            if model.source and not model.trained
+        ]
 
     def remember(self, earlier: Study) -> None:
         """Note the commits that a study has used, so that a finished one needs no hub."""

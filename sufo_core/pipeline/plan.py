@@ -7,17 +7,18 @@ from itertools import groupby
 
 import pandas as pd
 
+from sufo_core.corpus.answers import ANSWERS, read_answers
 from sufo_core.corpus.reports import Corpus
 from sufo_core.hashing import digest
 from sufo_core.pipeline.baselines import baseline_id
 from sufo_core.pipeline.cases import Case, task_cases
 from sufo_core.pipeline.comparisons import pair_ids
-from sufo_core.pipeline.evidence import evidence_key
 from sufo_core.pipeline.format_1 import finished_in_format_1
 from sufo_core.pipeline.jobs import Job, variant_jobs
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.reading import task_reading
 from sufo_core.pipeline.splits import FORMER_SPLITS, lasting_splits, splits_of_removed_tasks
+from sufo_core.queue.gather import evidence_key
 from sufo_core.study.format import MAIN
 from sufo_core.study.manifest import Manifest, Recording
 from sufo_core.study.reader import Study
@@ -57,8 +58,7 @@ def make_plan(
         first, *others = task_cases(corpus, task, splits, reading.folds, models)
         cases += [first, *others]
         if first.variant == MAIN and first.kind is CLASSIFICATION:
-            focus = records[task].focus(corpus.settings.tasks[task])
-            key = evidence_key(corpus, first, focus)
+            key = evidence_key(corpus, task, records[task])
             records[task] = records[task].model_copy(update={"evidence": key})
         for _, same in groupby([first, *others], lambda case: case.variant):
             folds = list(same)
@@ -80,6 +80,8 @@ def make_plan(
     reports["key"] = list(map(digest, reports["report_id"], reports["text_hash"]))
     parts[FORMER_SPLITS].append(splits_of_removed_tasks(corpus, earlier))
     tables = {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+    if len(answers := read_answers(corpus)):
+        tables[ANSWERS] = answers
     if len(corpus.kept.columns):
         # Numbered, since the user's names may be any of ours.
         tables["kept"] = corpus.kept.set_axis(
