@@ -54,3 +54,16 @@ def test_a_specimens_parts_and_a_line_of_therapy_are_no_lines_of_a_report():
     for name in ("part", "therapy_line"):
         found = guess(accession=accession, **{name: numbers})
         assert (found.line, found.id, found.unique_ids) == (None, "accession", False)
+
+
+def test_columns_of_answers_are_models_and_no_tasks():
+    stage, organ = ["I", "II", "III"] * 40, [f"organ {n % 20}" for n in ROWS]
+    answers = {"stage_gpt_4o": stage, "organ_gpt_4o": organ, "Llama3 Stage": stage, "pred": stage}
+    asides = {"stage_gpt_4o_confidence": ["high", "low"] * 60, "stage_clinical": stage[::-1]}
+    found = guess(stage=stage, organ=organ, **answers, **asides)
+    assert found.labels == ("pT", "stage", "organ", "stage_clinical")
+    assert found.answers == {
+        "gpt-4o": {"stage": "stage_gpt_4o", "organ": "organ_gpt_4o"},
+        "llama3": {"stage": "Llama3 Stage"},
+        "pred": {"stage": "pred"},
+    }

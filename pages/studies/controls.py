@@ -28,6 +28,7 @@ TITLES = {
     "unique_ids": "Every report has an id of its own",
     "description": "Description for the reviewer",
     "focus": "Focus terms",
+    "predictions": "Other models' answers",
     "exclude": "Labels to leave out",
     "merge": "Merge a spelling",
 }
@@ -124,7 +125,27 @@ def choose_columns(names: list[str], guessed: Columns, source: str) -> Columns:
             width="stretch",
         )
     reasons = guessed.reasons if labels == guessed.labels else {}
-    return Columns(text, labels, scores, report_id, group, split, line, keep, unique_ids, reasons)
+    answers = _choose_answers(names, (*labels, *scores), guessed, source)
+    explain("answers", answers)
+    chosen = text, labels, scores, report_id, group, split, line, keep, unique_ids, answers
+    return Columns(*chosen, reasons)
+
+
+def _choose_answers(
+    names: list[str], tasks: tuple[str, ...], guessed: Columns, source: str
+) -> dict[str, dict[str, str]]:
+    answers: dict[str, dict[str, str]] = {}
+    for task in tasks:
+        models = {own[task]: model for model, own in guessed.answers.items() if task in own}
+        for column in st.multiselect(
+            f"{TITLES['predictions']} for {markup.literal(task)}, to compare",
+            [name for name in names if name != task],
+            list(models),
+            placeholder="Columns from a language model or a rule, if you have any",
+            key=f"answers-{task}-{source}",
+        ):
+            answers.setdefault(models.get(column, f"column {column}"), {})[task] = column
+    return answers
 
 
 def describe_task(name: str, values: Values, source: str) -> dict[str, Any]:

@@ -98,9 +98,9 @@ def show_form(studies: Studies) -> None:
     for task in (task for task in details if task not in check.tasks):
         markup.notice(f"{task} has too few labelled reports to split, so it is left out.")
     _show_previews(previews)
-    if not (can_train := bool(find_spec("torch"))):
+    if not (can_train := not models or bool(find_spec("torch"))):
         markup.notice(f"Training needs torch. {how_to_install('train')}")
-    if st.button("Start", type="primary", disabled=not (models and can_train)):
+    if st.button("Start", type="primary", disabled=not (corpus.settings.models and can_train)):
         chosen = {"title": title, "review": Reviewing(blind=blind)}
         studies.create(
             replace(corpus, settings=corpus.settings.model_copy(update=chosen)), path

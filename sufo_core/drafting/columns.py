@@ -2,24 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from sufo_core.corpus.cells import column_key
 from sufo_core.corpus.groups import NOBODY
 from sufo_core.corpus.header import no_header
-from sufo_core.corpus.labels import DATE, MIN_REPORTS_PER_LABEL, label_key
+from sufo_core.corpus.labels import DATE
 from sufo_core.corpus.notes import Notes
 from sufo_core.corpus.reports import SPLIT_SPELLINGS
 from sufo_core.corpus.rows import without_other_forms
 from sufo_core.drafting import names
-from sufo_core.drafting.names import names_a_patient, words
+from sufo_core.drafting.answers import find_answers
+from sufo_core.drafting.names import BOOKKEEPING, names_a_patient, words
+from sufo_core.drafting.targets import MOST_GUESSED_LABELS, is_score, likely_labels
 
-LABEL_NAME = re.compile(r"(gold )?(label|class|target|category)")
-SCORE_NAME = re.compile(r"score|similarity|relatedness")
-BOOKKEEPING = re.compile(r"redcap .*|.* complete")
-MOST_GUESSED_LABELS, MOST_GUESSED_TASKS = 12, 8
+MOST_GUESSED_TASKS = 8
 FEWEST_WORDS = 3  # of a text, on average
 FEWEST_PATIENTS, MOST_REPORTS_A_PATIENT = 5, 50
 SAMPLED_CELLS = 1000
@@ -42,6 +41,7 @@ class Columns:
     line: str | None = None
     keep: tuple[str, ...] = ()
     unique_ids: bool = True
+    answers: dict[str, dict[str, str]] = field(default_factory=dict)  # model -> task -> column
     reasons: dict[str, str] = field(default_factory=dict, compare=False)  # by field, if guessed
 
 
@@ -57,14 +57,18 @@ def guess_columns(table: pd.DataFrame, given: Columns) -> Columns:
     group = given.group or guess.patient()
     report_id = report_id or guess.other_id(group)
     split = given.split or guess.split()
-    labels, scores = given.labels, given.scores
-    if not (labels or scores):
-        scores = guess.scores() if len(text) == 2 else ()
-        labels = guess.labels()
-    unique_ids = guess.are_unique(report_id, [*text, *labels, *scores, group, split])
-    keep = given.keep or guess.join_keys(report_id, group, unique_ids=unique_ids)
-    return Columns(
-        text, labels, scores, report_id, group, split, line, keep, unique_ids, guess.reasons
+    found = guess.tasks(given, is_pair=len(text) == 2)
+    unique_ids = guess.are_unique(report_id, [*text, *found.labels, *found.scores, group, split])
+    return replace(
+        found,
+        text=text,
+        id=report_id,
+        group=group,
+        split=split,
+        line=line,
+        keep=given.keep or guess.join_keys(report_id, group, unique_ids=unique_ids),
+        unique_ids=unique_ids,
+        reasons=guess.reasons,
     )
 
 
@@ -203,20 +207,23 @@ class _Guess:
         ]
         return self._one("split", splits, "it says train and test")
 
-    def scores(self) -> tuple[str, ...]:
-        named = [name for name in self.free if SCORE_NAME.search(column_key(name))]
-        return self._take("scores", named, "it is named like a score")
-
-    def labels(self) -> tuple[str, ...]:
-        few = [name for name in self.free if self._holds_labels(name)]
-        plain = [name for name in few if LABEL_NAME.fullmatch(column_key(name))]
-        findings = [name for name in few if not self._is_background(name)]
-        why = (
-            "it is named like a label"
-            if plain
-            else f"a column with 2 to {MOST_GUESSED_LABELS} values is likely a label"
-        )
-        return self._take("labels", plain or findings or few, why, MOST_GUESSED_TASKS)
+    def tasks(self, given: Columns, *, is_pair: bool) -> Columns:
+        """`given`, with its labels, scores and answers filled in."""
+        labels, scores = given.labels, given.scores
+        if not (labels or scores):
+            named = [name for name in self.free if is_pair and is_score(name)]
+            scores = self._take("scores", named, "it is named like a score")
+            likely, why = likely_labels(self.table, self.free)
+            labels = self._take("labels", likely, why, MOST_GUESSED_TASKS)
+        spelled = {own: name for name in (*labels, *scores) for own in self._present([name])}
+        found = find_answers(self.table, self.free, list(spelled)) if spelled else {}
+        answers = {
+            model: {spelled[task]: column for task, column in own.items()}
+            for model, own in found.items()
+        }
+        columns = [column for own in answers.values() for column in own.values()]
+        self._take("answers", columns, "such a name speaks of a model", len(columns))
+        return replace(given, labels=labels, scores=scores, answers=answers)
 
     def are_unique(self, report_id: str | None, read: Sequence[str | None]) -> bool:
         """Rows that are the same in every column that is read count as one."""
@@ -284,19 +291,3 @@ class _Guess:
         sample = self._values(name)[:SAMPLED_CELLS].tolist()
         codes = sum(bool(CODE.fullmatch(cell)) and not DATE.match(cell) for cell in sample)
         return codes > 0.9 * len(sample)
-
-    def _holds_labels(self, name: str) -> bool:
-        """And two of them often enough to be learned."""
-        spellings = self.table[name].value_counts().drop("", errors="ignore")
-        if len(spellings) > 10 * MOST_GUESSED_LABELS:
-            return False
-        counts = spellings.groupby([label_key(str(own)) for own in spellings.index]).sum()
-        is_few = len(counts) <= min(MOST_GUESSED_LABELS, len(self.table) / 3)
-        return is_few and (counts >= MIN_REPORTS_PER_LABEL).sum() >= 2
-
-    def _is_background(self, name: str) -> bool:
-        """What is known of a patient or a record without reading the report."""
-        is_dated = bool(words(name) & {"date", "time", "year", "month", "dt", "datum"})
-        return is_dated or bool(
-            words(name) & names.DEMOGRAPHIC or BOOKKEEPING.fullmatch(column_key(name))
-        )

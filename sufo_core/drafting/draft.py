@@ -62,14 +62,16 @@ def draft_study(
     tasks = {name: {"label": name} for name in columns.labels}
     tasks |= {name: {"score": name} for name in columns.scores}
     short_names = [Path(source).name for source in models]
+    trained: dict[str, dict[str, Any]] = {
+        name if short_names.count(name) == 1 else source: {"source": source}
+        for name, source in zip(short_names, models, strict=True)
+    }
     settings = checked_settings(
         {
             "data": data | {"path": table, "text": list(columns.text), "keep": list(columns.keep)},
             "tasks": {name: {**task, **details.get(name, {})} for name, task in tasks.items()},
-            "models": {
-                name if short_names.count(name) == 1 else source: {"source": source}
-                for name, source in zip(short_names, models, strict=True)
-            },
+            "models": {name: {"predictions": own} for name, own in columns.answers.items()}
+            | trained,
         }
     )
     corpus = read_corpus(study_file, settings)
@@ -130,7 +132,9 @@ def write_draft(
 
 def _without_unusable_tasks(corpus: Corpus) -> Corpus:
     """A task that was only guessed does not stop the others."""
-    usable = [name for name in corpus.tasks if _can_split(corpus, [name])] or list(corpus.tasks)
+    answered = {task for model in corpus.settings.models.values() for task in model.predictions}
+    usable = [name for name in corpus.tasks if name in answered or _can_split(corpus, [name])]
+    usable = usable or list(corpus.tasks)
     tasks = {name: corpus.settings.tasks[name] for name in usable}
     settings = corpus.settings.model_copy(update={"tasks": tasks})
     return replace(corpus, settings=settings, tasks={name: corpus.tasks[name] for name in usable})
@@ -139,7 +143,8 @@ def _without_unusable_tasks(corpus: Corpus) -> Corpus:
 def _within_budget(corpus: Corpus, minutes: float) -> Corpus:
     """The most thorough plan that fits, or else the quickest."""
     settings = corpus.settings
-    shapes = {name: look_up(one, corpus.study_file)[0] for name, one in settings.models.items()}
+    sourced = {name: one for name, one in settings.models.items() if one.source}
+    shapes = {name: look_up(one, corpus.study_file)[0] for name, one in sourced.items()}
     may_fold = len(corpus.reports) < SMALL_STUDY and not settings.data.gives_splits
     for folds, seeds, epochs in (plan for plan in PLANS if may_fold or not plan[0]):
         training = Training(folds=folds, seeds=list(range(seeds)), epochs=epochs)

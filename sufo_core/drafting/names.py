@@ -31,6 +31,7 @@ SHARED = {
 }
 LINE = {"line", "lines", "linenum", "lineno", "zeile"}
 SEQUENCE = {"seq", "sequence", "segment", "chunk", "part", "row", "page"}
+BOOKKEEPING = re.compile(r"redcap .*|.* complete")  # of a name's key
 KNOWN = ID | REPORT | PATIENT | RECORD | QUALIFIER | DEMOGRAPHIC | SHARED | LINE | {"name"}
 
 
