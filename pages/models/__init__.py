@@ -17,13 +17,15 @@ def render(study: Study) -> None:
         if cautions := comparison.cautions(study):
             markup.notice(" ".join(cautions))
     # The experiment comes first where it is all that the study holds.
-    for section in (_one_task, _imbalance) if study.only().runs() else (_imbalance, _one_task):
+    for section in (
+        (_one_task, _imbalance) if study.headline() is study.only() else (_imbalance, _one_task)
+    ):
         section(study)
 
 
 def _one_task(study: Study) -> None:
     with st.container(horizontal=True):
-        part = choose_part(study)
+        part = choose_part(study, answers=True)
     show_rows(models.ANALYSIS.part_charts(part))
     if len(comparison.summary(part)):
         show_disagreements(part)

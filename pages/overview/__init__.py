@@ -118,7 +118,11 @@ def _contents(study: Study) -> None:
     markup.table(
         ["Model", "Source", "Group"],
         (
-            (name, model.source or "saved features", model.group)
+            (
+                name,
+                model.source or ("a column of answers" if model.predictions else "saved features"),
+                model.group,
+            )
             for name, model in study.models.items()
         ),
     )

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import streamlit as st
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose_part, require_runs
+from pages.shared.choices import choose_part
 from sufo_core.analyses.base import Analysis
 from sufo_core.analyses.items import Chart, Item, Row, Sheet
 from sufo_core.study.reader import Study
@@ -15,13 +15,15 @@ from sufo_core.study.reader import Study
 
 def show_analysis(analysis: Analysis, study: Study) -> None:
     study = study.of_kind(*analysis.kinds)
-    require_runs(study)
+    if not analysis.parts(study):
+        markup.notice("No run has results yet. They appear here as `sufo run` finishes each.")
+        return
     top = st.empty()
     if find_spec(own := f"pages.{analysis.name}"):
         import_module(own).render(study)
     else:
         with st.container(horizontal=True):
-            part = choose_part(study)
+            part = choose_part(study, answers=not analysis.needs_runs)
         show_rows([*analysis.part_charts(part), *analysis.charts(study)])
     # What is lacking is known only once the page has asked for it.
     if notes := analysis.notes(study):

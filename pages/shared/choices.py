@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from pages.shared import markup
 from sufo_core.errors import SufoError
 from sufo_core.study import similarity
 from sufo_core.study.reader import Run, Study
@@ -52,16 +51,15 @@ def slide(title: str, name: str, options: Sequence[float], default: float) -> fl
     return chosen
 
 
-def require_runs(study: Study) -> None:
-    if not study.runs():
-        markup.notice("No run has results yet. They appear here as `sufo run` finishes each.")
-        st.stop()
-
-
-def choose_part(study: Study) -> Study:
-    """Task, then variant where there is more than one."""
-    run = _narrow(study.runs(), ("task", "variant"))
-    return study.only(run.id.task, run.id.variant)
+def choose_part(study: Study, *, answers: bool = False) -> Study:
+    """Task, then variant where there is more than one. See `Study.parts` for `answers`."""
+    parts = study.parts(answers=answers)
+    tasks = list(dict.fromkeys(task for task, _ in parts))
+    task = choose("Task", "task", tasks, width=WIDTHS["task"])
+    variants = [variant for own, variant in parts if own == task]
+    if len(variants) > 1:
+        return study.only(task, choose("Variant", "variant", variants, width=WIDTHS["variant"]))
+    return study.only(task, variants[0])
 
 
 def choose_run(study: Study) -> Run:
@@ -76,7 +74,7 @@ def choose_run_of(runs: list[Run]) -> Run:
 
 def choose_tested(study: Study) -> tuple[Study, str]:
     """A similarity task on which a model has been tested."""
-    ((task, _),) = (part := choose_part(study)).parts()
+    ((task, _),) = (part := choose_part(study, answers=True)).parts(answers=True)
     if similarity.scored(part, task) is None:
         raise SufoError("Scores appear once a model has finished every fold of this task.")
     return part, task

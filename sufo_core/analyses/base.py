@@ -33,6 +33,7 @@ class Analysis:
     title: str
     version: int = 1
     kinds: Sequence[TaskKind] = KINDS
+    needs_runs: bool = True  # or it also works on models that are only columns of answers
     purpose: str = ""  # one sentence for the overview; with it, the analysis has a page
 
     # The tables that `compute` gives for one run, with their columns.
@@ -49,7 +50,12 @@ class Analysis:
     caveats: Callable[[Study], Iterable[str]] = _nothing
 
     def applies_to(self, study: Study) -> bool:
-        return not study.kinds.isdisjoint(self.kinds)
+        has_runs = bool(study.manifest.runs) or not self.needs_runs
+        return has_runs and not study.kinds.isdisjoint(self.kinds)
+
+    def parts(self, study: Study) -> list[tuple[str, str]]:
+        """The tasks and variants that it has something to say of."""
+        return study.of_kind(*self.kinds).parts(answers=not self.needs_runs)
 
     def file_name(self, table: str) -> str:
         return table if self.version == 1 else f"{table}.v{self.version}"

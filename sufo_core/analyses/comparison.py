@@ -1,7 +1,7 @@
 """Which model to trust: test scores, their intervals, and the differences beyond noise."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, fields
 from itertools import combinations
 
@@ -13,6 +13,7 @@ from sufo_core.analyses.items import (
     Chart,
     Row,
     Sheet,
+    listed,
     model_looks,
     part_title,
     with_spread,
@@ -51,8 +52,16 @@ def summary(study: Study) -> pd.DataFrame:
         for one in contest:
             scores = summaries.summarise(one.counts, _estimate(study, one))
             place = {"standing": standings[one.model], "collapsed_seeds": one.collapsed_seeds}
+            place["unanswered"] = int((one.predictions[0] < 0).sum())
             rows.append(one.names | {"group": one.group} | scores | place)
-    columns = [*NAMES, "group", *summaries.SUMMARY_COLUMNS, "standing", "collapsed_seeds"]
+    columns = [
+        *NAMES,
+        "group",
+        *summaries.SUMMARY_COLUMNS,
+        "standing",
+        "collapsed_seeds",
+        "unanswered",
+    ]
     return pd.DataFrame(rows, columns=columns)
 
 
@@ -141,14 +150,14 @@ def recommendation(study: Study) -> str:
     unbeaten = [name for name in unbeaten if name != ENSEMBLE] or unbeaten
     if unready := _unready(main):
         return (
-            f"{opening} No model can be recommended while runs of {_listed(unready)} are missing "
+            f"{opening} No model can be recommended while runs of {listed(unready)} are missing "
             "or have failed."
         )
     if not unbeaten:
         return f"{opening} Every model is clearly behind on some task, so choose task by task."
     if len(unbeaten) > 1:
         return (
-            f"{opening} These reports cannot choose between {_listed(unbeaten)}: on no task is "
+            f"{opening} These reports cannot choose between {listed(unbeaten)}: on no task is "
             "one of them clearly behind the best."
         )
     if doubt := _doubt(main, unbeaten[0]):
@@ -168,7 +177,7 @@ def _doubt(main: Study, winner: str) -> str:
     """Why the one unbeaten model cannot be called the best, if it cannot."""
     held, ranked = contests(main), ranking(main).query("model != @ENSEMBLE")
     if partly := ranked.query("macro_f1.isna() and tasks_behind == 0")["model"].tolist():
-        return f"it was not set against {_listed(partly)} on every task"
+        return f"it was not set against {listed(partly)} on every task"
     if not main.knows_groups:
         return "this study does not record which reports belong to one group"
     standings = (_standings(main, contest, len(held)).items() for contest in held)
@@ -198,10 +207,15 @@ def cautions(study: Study) -> list[str]:
             f"The test reports form only {min(few)} group(s) of a patient's reports or copies, so "
             "the intervals are wide, or are missing where there is one group."
         )
-    models = table[table["model"].isin(study.models)]
+    if len(silent := table[table["unanswered"] > 0]):
+        counts = [
+            "{unanswered} of {model} on {task}".format_map(row) for row in silent.to_dict("records")
+        ]
+        found.append(f"Answers that are empty or no label count as wrong: {listed(counts)}.")
+    models = table[table["model"].isin([run.model for run in study.planned])]
     if once := models.loc[models["seeds"] == 1, "model"].unique().tolist():
         found.append(
-            f"With one seed, the intervals of {_listed(once)} leave out the luck of training."
+            f"With one seed, the intervals of {listed(once)} leave out the luck of training."
         )
     statuses = [run.record.status for run in study.ended]
     if diverged := statuses.count("diverged"):
@@ -240,7 +254,7 @@ def models_sheet(study: Study) -> Sheet:
         "Models by tasks",
         "Macro-F1 on test reports, as mean ± deviation over seeds: ★ is the best of a column, and "
         "≈ is within noise of it.",
-        ["Pre-training", "Model", *columns, *(["Mean"] if len(means) else [])],
+        ["Group", "Model", *columns, *(["Mean"] if len(means) else [])],
         rows,
         pd.concat([table, means.reset_index().assign(task="(mean)")])[table.columns],
     )
@@ -261,10 +275,6 @@ def scores_chart(study: Study) -> Chart:
     )
 
 
-def _listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
 def _charts(study: Study) -> Iterator[Row]:
     if len(summary(study.headline())):
         yield from (recommendation(study), *cautions(study))
@@ -275,6 +285,7 @@ ANALYSIS = Analysis(
     name="comparison",
     title="Which model to trust",
     version=2,
+    needs_runs=False,
     kinds=[CLASSIFICATION],
     tables=[summary, ranking, differences],
     charts=_charts,

@@ -41,6 +41,7 @@ ANALYSIS = Analysis(
     name="correction",
     title="Corrections",
     version=2,
+    needs_runs=False,
     kinds=[CLASSIFICATION],
     tables=[before_after],
     charts=lambda study: filter(None, [sheet(study)]),

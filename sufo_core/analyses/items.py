@@ -1,7 +1,7 @@
 """Charts and sheets, which the dashboard and the HTML report both show, and their looks."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -53,6 +53,10 @@ class Sheet:
     data: pd.DataFrame
 
 
+class Paragraph(str):
+    """Running text. Any other string among the items is a note."""
+
+
 Item = Chart | Sheet | str
 Row = Item | tuple[Item, ...]  # A page shows the items of a tuple side by side.
 
@@ -101,3 +105,14 @@ def with_spread(mean: float, deviation: float) -> str:
     if pd.isna(mean):
         return "–"
     return f"{mean:.3f}" + ("" if pd.isna(deviation) else f" ± {deviation:.3f}")
+
+
+def with_interval(value: float, low: float, high: float, digits: int = 2) -> str:
+    if pd.isna(value):
+        return "–"
+    interval = "" if pd.isna(low) else f" ({low:.{digits}f} to {high:.{digits}f})"
+    return f"{value:.{digits}f}{interval}"
+
+
+def listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -48,6 +48,18 @@ def label_scores(study: Study) -> pd.DataFrame:
     return stack_runs(study.of_kind(CLASSIFICATION).runs(), columns, by_split)
 
 
+def answers(study: Study) -> pd.DataFrame:
+    """What each column of answers says of each report, and why any answer cannot be used."""
+    parts = (
+        own.reset_index().assign(
+            task=task, model=model, label=list(map(study.labels(task).get, own.index))
+        )
+        for task in study.settings.tasks
+        for model, own in study.answers(task).items()
+    )
+    return joined(parts, ["task", "model", "report_id", "label", "predicted", "problem"])
+
+
 def label_summary(study: Study) -> pd.DataFrame:
     """Test accuracy on each label, over folds and seeds."""
     return _each(study, summaries.LABEL_COLUMNS, summaries.label_accuracy)
@@ -61,7 +73,7 @@ def confusion(study: Study) -> pd.DataFrame:
 def imbalance(study: Study, only_task: str | None = None) -> pd.DataFrame:
     """Test accuracy on each imbalanced subset: on each label and, under a blank one, overall."""
     parts = []
-    for task, variant in study.parts():
+    for task, variant in study.parts(answers=True):
         if variant != MAIN and only_task in (None, task):
             subset = study.only(task, variant)
             overall = summary(subset).rename(columns={"test_reports": "reports"})
@@ -198,15 +210,17 @@ def _charts(part: Study) -> Iterator[Row]:
         yield confusion_chart(part)
     else:
         yield "Scores appear once a model has finished every fold of this task."
-    yield learning_chart(part)
+    if part.runs():
+        yield learning_chart(part)
 
 
 ANALYSIS = Analysis(
     name="models",
     title="Models",
     kinds=[CLASSIFICATION],
+    needs_runs=False,
     purpose="See which model to trust.",
-    tables=[label_summary, confusion, disagreements, imbalance, label_scores],
+    tables=[label_summary, confusion, disagreements, imbalance, label_scores, answers],
     charts=lambda study: (imbalance_chart(study, task) for task in imbalanced_tasks(study)),
     part_charts=_charts,
     caveats=unknown_patients,

@@ -11,6 +11,7 @@ from sufo_core.study.reader import Study
 MODULES = (
     "comparison",
     "models",
+    "clinical",
     "similarity",
     "errors",
     "probing",
@@ -22,6 +23,7 @@ MODULES = (
     "outliers",
     "review",
     "correction",
+    "methods",
     "runs",
 )
 
@@ -34,7 +36,7 @@ def analyses(study: Study) -> pd.DataFrame:
 
 ANALYSES: list[Analysis] = [
     *(import_module(f"{__package__}.{name}").ANALYSIS for name in MODULES),
-    Analysis(name="analyses", title="Analyses", tables=[analyses]),
+    Analysis(name="analyses", title="Analyses", needs_runs=False, tables=[analyses]),
 ]
 PAGES = {analysis.name: analysis for analysis in ANALYSES if analysis.purpose}
 TABLES: dict[str, Table] = {table.__name__: table for one in ANALYSES for table in one.tables}

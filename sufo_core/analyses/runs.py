@@ -62,5 +62,8 @@ def runs(study: Study) -> pd.DataFrame:
 
 
 ANALYSIS = Analysis(
-    name="runs", title="Runs", tables=[scores, history, runs, left_out, splits, passages]
+    name="runs",
+    title="Runs",
+    needs_runs=False,
+    tables=[scores, history, runs, left_out, splits, passages],
 )

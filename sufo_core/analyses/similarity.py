@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from sufo_core.analyses.base import Analysis, unknown_patients
-from sufo_core.analyses.items import Chart, Row, Sheet, model_looks
+from sufo_core.analyses.items import Chart, Row, Sheet, model_looks, with_interval
 from sufo_core.config.models import ENSEMBLE
 from sufo_core.plotting import style
 from sufo_core.plotting.panels import panel_figure
@@ -86,8 +86,7 @@ def score_sheet(part: Study) -> Sheet:
     collapsed = ", ".join(table.loc[table["collapsed_seeds"] > 0, "model"])
 
     def cell(row: dict[Hashable, Any], measure: str) -> str:
-        low, high = row[f"{measure}_low"], row[f"{measure}_high"]
-        return f"{row[measure]:.3f}" + ("" if pd.isna(low) else f" ({low:.3f} to {high:.3f})")
+        return with_interval(row[measure], row[f"{measure}_low"], row[f"{measure}_high"], 3)
 
     return Sheet(
         "Scores",
@@ -171,6 +170,7 @@ ANALYSIS = Analysis(
     name="similarity",
     title="Similarity",
     version=2,
+    needs_runs=False,
     kinds=[SIMILARITY],
     purpose="See how well the models give the scores.",
     tables=[similarity, model_correlation, pair_predictions],

@@ -52,6 +52,34 @@ class Settings(Section):
         return self
 
     @model_validator(mode="after")
+    def _answers_fit(self) -> Self:
+        for name, model in self.models.items():
+            for task in model.predictions.keys() - self.tasks.keys():
+                hint = did_you_mean(task, self.tasks)
+                raise ValueError(f"models.{name}.predictions: no task named {task!r}.{hint}")
+            for task in model.merge.keys() | model.probabilities.keys():
+                if task not in model.predictions or self.tasks[task].score:
+                    raise ValueError(
+                        f"models.{name}: merge and probabilities go by a task with labels that is "
+                        f"under predictions, which {task!r} is not."
+                    )
+            for task, column in model.predictions.items():
+                if column == self.tasks[task].column and not model.file:
+                    raise ValueError(
+                        f"models.{name}.predictions: {column!r} is {task}'s own column."
+                    )
+            if model.file and not self.data.id:
+                raise ValueError(
+                    f"models.{name}.file is keyed by id, so data.id must name a column."
+                )
+        return self
+
+    @property
+    def answer_columns(self) -> list[str]:
+        """Those of the study's own table that hold a model's answers."""
+        return [name for one in self.models.values() if not one.file for name in one.columns]
+
+    @model_validator(mode="after")
     def _scores_are_of_pairs(self) -> Self:
         for name, task in self.tasks.items():
             if task.score and len(self.data.text) != 2:

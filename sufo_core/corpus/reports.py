@@ -63,7 +63,7 @@ def read_corpus(study_file: Path, settings: Settings | None = None) -> Corpus:
     data = settings.data
     label_columns = [task.column for task in settings.tasks.values()]
     columns = [*filter(None, [data.split, data.group]), *label_columns, *data.keep]
-    read = read_rows(data, study_file, columns)
+    read = read_rows(data, study_file, [*columns, *settings.answer_columns])
     table, texts = read.table, read.texts
 
     labels = [table[column] for column in label_columns]

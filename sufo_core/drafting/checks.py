@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from sufo_core.config.hub import Shape, look_up
+from sufo_core.corpus.answers import answer_warnings
 from sufo_core.corpus.labels import MIN_REPORTS_PER_LABEL, label_key
 from sufo_core.corpus.outside import outside_paths, require_given_splits
 from sufo_core.corpus.reports import Corpus
@@ -90,7 +91,7 @@ class Check:
 
 def check_corpus(corpus: Corpus, previews: Mapping[str, Preview] | None = None) -> Check:
     """Raises SufoError for what would stop a run. `previews` spares working them out again."""
-    warnings = [*_cut_warnings(corpus), *_damage_warnings(corpus)]
+    warnings = [*_cut_warnings(corpus), *_damage_warnings(corpus), *answer_warnings(corpus)]
     shapes: dict[str, Shape] = {}
     for name, model in corpus.settings.models.items():
         if model.source:

@@ -15,7 +15,7 @@ from plotly.io import templates, to_json
 from plotly.offline import get_plotlyjs
 
 from sufo_core.analyses.base import Analysis
-from sufo_core.analyses.items import Item, Sheet, flattened, part_title, prefixed
+from sufo_core.analyses.items import Item, Paragraph, Sheet, flattened, part_title, prefixed
 from sufo_core.analyses.registry import TABLES, analyses_of, tables_of
 from sufo_core.errors import SufoError
 from sufo_core.files import opens_with, require_writable, write_atomically
@@ -40,7 +40,7 @@ def write_report(study: Study, path: Path, *, ids: bool) -> None:
     # The tables come first: they ask for every run, so the sections' notes are then complete.
     tables = [_table(name, mask(TABLES[name](study))) for name in tables_of(study)]
     sections = {one.title: _section(one, study) for one in analyses_of(study)}
-    if not study.runs():
+    if not study.parts(answers=True):
         sections = {"Models": ["No run has results yet."]}
     environment = Environment(loader=PackageLoader(__name__, "."), autoescape=True)
     page = environment.get_template("page.html").render(
@@ -61,11 +61,11 @@ def write_report(study: Study, path: Path, *, ids: bool) -> None:
 
 
 def _section(analysis: Analysis, study: Study) -> list[Item]:
-    study = study.of_kind(*analysis.kinds)
-    if not study.runs():
+    study, parts = study.of_kind(*analysis.kinds), analysis.parts(study)
+    if not parts:
         return []
     items = flattened(analysis.charts(study))
-    for part in study.parts():
+    for part in parts:
         own = flattened(analysis.part_charts(study.only(*part)))
         items += [prefixed(part_title(*part), item) for item in own]
     return [*analysis.notes(study), *items]
@@ -73,7 +73,7 @@ def _section(analysis: Analysis, study: Study) -> list[Item]:
 
 def _item(item: Item, mask: Callable[[pd.DataFrame], pd.DataFrame]) -> dict[str, Any]:
     if isinstance(item, str):
-        return {"text": item}
+        return {"text": item, "is_note": not isinstance(item, Paragraph)}
     shown = {
         "title": item.title,
         "reading": item.reading,

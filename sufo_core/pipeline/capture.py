@@ -81,10 +81,5 @@ class ExternalTraining:
             self.best = snapshot
         return is_best
 
-    see = add_snapshot
-
     def _best_validation(self) -> Validation:
         return max(self.history, key=lambda moment: moment.merit(self._select_by))
-
-
-Onlooker = ExternalTraining

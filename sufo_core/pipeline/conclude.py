@@ -64,8 +64,6 @@ class Outcome:
             perplexity=perplexity,
         )
 
-    seen_by = from_external  # SHIM
-
 
 def conclude(
     folder: Path, job: Job, finish: Callable[[], Outcome], known: dict[str, Any]

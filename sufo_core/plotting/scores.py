@@ -77,14 +77,15 @@ def cells(
 ) -> Trace:
     """A matrix of the column `number`, shaded by one of shares. Both sides are in one order."""
     order = table[across].unique()
+    rows = [name for name in order if name in set(table[down])]
     shades, numbers = (
-        table.pivot(index=down, columns=across, values=values).reindex(index=order, columns=order)
+        table.pivot(index=down, columns=across, values=values).reindex(index=rows, columns=order)
         for values in (shade, number)
     )
     return {
         "type": "heatmap",
         "x": list(map(style.plain, order)),
-        "y": list(map(style.plain, order)),
+        "y": list(map(style.plain, rows)),
         "z": shades.fillna(0).to_numpy(),
         "text": numbers.fillna(0).map(lambda value: f"{round(value, digits):g}").to_numpy(),
         **{"texttemplate": "%{text}", "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>"},

@@ -1,17 +1,20 @@
 """Each model's and baseline's predictions on the test reports, pooled over folds."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import scipy
 
 from sufo_core.config.models import BASELINES, ENSEMBLE
 from sufo_core.stats.scores import commonest, confusion, macro_f1
-from sufo_core.study.ensemble import ensemble_predictions
+from sufo_core.stats.summaries import NO_ANSWER
+from sufo_core.study.ensemble import ensemble_predictions, probabilities_key
 from sufo_core.study.memory import per_study
-from sufo_core.study.reader import Study
+from sufo_core.study.reader import Run, Study
 from sufo_core.tasks import CLASSIFICATION
 
 BASELINE_GROUP = "baseline"
@@ -30,7 +33,7 @@ class Tested:
     report_groups: np.ndarray  # (reports,), equal for reports that are resampled together
     truth: np.ndarray  # (reports,)
     seeds: list[int]
-    predictions: np.ndarray  # (seeds, reports)
+    predictions: np.ndarray  # (seeds, reports), with -1 for no answer
     collapsed_seeds: int
 
     @property
@@ -49,12 +52,12 @@ class Tested:
     @cached_property
     def usual(self) -> np.ndarray:
         """The label that most seeds give each report."""
-        return np.asarray(np.array(self.label_names)[commonest(self.predictions)])
+        return np.asarray(np.array([*self.label_names, NO_ANSWER])[commonest(self.predictions)])
 
 
 def contests(study: Study) -> list[list[Tested]]:
     """For each classification task and variant with results: models, ensemble, baselines."""
-    parts = study.of_kind(CLASSIFICATION).parts()
+    parts = study.of_kind(CLASSIFICATION).parts(answers=True)
     return [found for part in parts if (found := _contest(study.only(*part), *part))]
 
 
@@ -96,6 +99,8 @@ def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
         if (stored := part.comparison(baseline.key)) is not None:
             for name in stored.columns.intersection(list(BASELINES)):
                 by_fold[name][0].append(stored.assign(predicted=stored[name]))
+            for name, given in part.answers(baseline.task).items():
+                by_fold[name][0].append(_answered(part, baseline.task, stored, given))
     for task, variant in part.of_kind(CLASSIFICATION).parts():
         by_fold[ENSEMBLE][0] = ensemble_predictions(part, task, variant)
     collapsed = {(run.id.model, run.id.seed) for run in part.runs() if not run.has_learned}
@@ -109,3 +114,48 @@ def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
                 found.setdefault(model, {})[seed] = test.assign(learned=learned)
     # Baselines alone compare with nothing.
     return found if found.keys() & part.models.keys() else {}
+
+
+def _answered(part: Study, task: str, tested: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
+    """A fold's test reports with a column's answers. A missing score is taken as the mean one."""
+    predicted = tested["report_id"].map(given["predicted"])
+    if part.kind(task) is not CLASSIFICATION:
+        others = pd.Series(part.labels(task)).drop(tested["report_id"]).astype(float)
+        predicted = pd.to_numeric(predicted.mask(predicted == "")).fillna(others.mean())
+    return tested.assign(predicted=predicted)
+
+
+@per_study
+def pooled_probabilities(part: Study) -> dict[str, np.ndarray]:
+    """By model, (seeds, test reports, labels) of one task and variant, in the order of `Tested`.
+
+    A model is left out unless it has probabilities for every test report.
+    """
+    by_fold: dict[tuple[str, int], list[pd.Series]] = defaultdict(list)
+    for run in part.runs():
+        if (logits := _kept_logits(run)) is not None:
+            own = pd.Series(list(scipy.special.softmax(logits, axis=1)), run.predictions.index)
+            test = run.in_split("test")
+            by_fold[run.id.model, run.id.seed].append(own[test.index].set_axis(test["report_id"]))
+    for baseline in part.baselines:
+        if (stored := part.comparison(probabilities_key(baseline.key))) is not None:
+            test = stored[stored["split"] == "test"].set_index("report_id")
+            for name in test.columns.intersection(list(BASELINES)):
+                by_fold[name, 0].append(test[name])
+    found = {}
+    for one in (one for contest in contests(part) for one in contest):
+        if (given := part.answers(one.task).get(one.model)) is not None:
+            by_fold[one.model, 0] = [given["probabilities"][given["probabilities"].map(len) > 0]]
+        if all(folds := [by_fold[one.model, seed] for seed in one.seeds]):
+            seeds = [pd.concat(own).reindex(one.report_ids) for own in folds]
+            if all(own.notna().all() for own in seeds):
+                found[one.model] = np.array([np.stack(own.tolist()) for own in seeds], dtype=float)
+    return found
+
+
+def _kept_logits(run: Run) -> np.ndarray | None:
+    """Format 1 has them only if the kept checkpoint was at the end of an epoch."""
+    with suppress(FileNotFoundError):
+        return run.best_logits()
+    epochs, kept = run.record.epochs, run.record.best_epoch
+    return run.logits()[epochs.index(kept)] if kept is not None and kept in epochs else None

@@ -118,7 +118,9 @@ class Study:
         self._inputs: dict[tuple[str, str | None], pd.DataFrame] = {}
         self._comparisons: dict[str, pd.DataFrame] = {}
         self.known: dict[object, Callable[..., Any]] = {}  # for `per_study`
-        self._scope = frozenset((run.task, run.variant) for run in self.manifest.runs)
+        self._scope = frozenset(
+            (one.task, one.variant) for one in (*self.manifest.runs, *self.baselines)
+        )
         self._parts: dict[frozenset[tuple[str, str]], Study] = {}
 
     def only(self, task: str | None = None, variant: str = MAIN) -> "Study":
@@ -158,7 +160,7 @@ class Study:
 
     def headline(self) -> "Study":
         """The whole tasks; the imbalance subsets only where there is nothing else."""
-        return self.only() if self.only().runs() else self
+        return self.only() if self.only().parts(answers=True) else self
 
     def exploring(self, analysis: Analysis) -> "Study":
         """The same study under other rectangles. Nothing is stored, so no queue changes."""
@@ -186,9 +188,21 @@ class Study:
     def planned(self) -> list[RunId]:
         return [run for run in self.manifest.runs if (run.task, run.variant) in self._scope]
 
-    def parts(self) -> list[tuple[str, str]]:
-        """Each task and variant that has results."""
-        return list(dict.fromkeys((run.id.task, run.id.variant) for run in self.runs()))
+    def parts(self, *, answers: bool = False) -> list[tuple[str, str]]:
+        """Each task and variant that has a run with results or, if asked, a column of answers."""
+        found = [(run.id.task, run.id.variant) for run in self.runs()]
+        if answers:
+            answered = {task for model in self.models.values() for task in model.predictions}
+            planned = [(one.task, one.variant) for one in self.baselines]
+            found = [part for part in planned if part in found or part[0] in answered] + found
+        return list(dict.fromkeys(found))
+
+    def answers(self, task: str) -> dict[str, pd.DataFrame]:
+        """By model, its column of answers: predicted, problem and probabilities, by report id."""
+        if not any(task in model.predictions for model in self.models.values()):
+            return {}
+        by_model = self.input_table("answers", task).set_index("report_id").groupby("model")
+        return {str(model): own.drop(columns=["task", "model"]) for model, own in by_model}
 
     def comparison(self, key: str) -> pd.DataFrame | None:
         """A result that belongs to no one run, once it is worked out."""

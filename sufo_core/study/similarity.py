@@ -43,7 +43,7 @@ def _scored(part: Study) -> Scored | None:
         predictions[model] = np.stack([own["predicted"].to_numpy(float) for own in seeds.values()])
         has_learned = np.array([own["learned"].all() for own in seeds.values()])
         collapsed[model] = int((~has_learned).sum())
-        if model in part.models and has_learned.any():
+        if model in part.models and not part.models[model].predictions and has_learned.any():
             learned.append(predictions[model][has_learned].mean(axis=0))
     if learned:
         predictions[ENSEMBLE] = np.mean(learned, axis=0)[None]
