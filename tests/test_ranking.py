@@ -114,10 +114,10 @@ def test_a_label_that_is_given_by_saying_nothing_is_not_called_unreported():
 
 
 def run_of(probabilities, is_train, labels, model="model"):
-    """It has memorised its training labels by the third of four epochs."""
+    """It has learned in the second of five epochs, and memorised by the fourth."""
     early = np.log(probabilities)
     late = np.where(is_train[:, None], 9 * np.eye(3)[labels], early)
-    logits = np.stack([0 * early, early, early, late, late])
+    logits = np.stack([0 * early, 0 * early, early, early, late, late])
     return ranking.run_opinion(model, logits, labels, is_train)
 
 

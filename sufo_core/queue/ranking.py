@@ -14,6 +14,7 @@ from sufo_core.stats.scores import confusion, macro_f1
 # A run that scores this much below the best one counts a third as much.
 SKILL_SCALE = 0.15
 LEAST_HELD_OUT = 30  # reports, to tell how far the runs can be trusted
+MOSTLY_LEARNED = 0.6  # of a run's best lead over the commonest label
 LEAST_SUSPICION = 0.075  # so that about one read in thirteen still pays
 LONGEST_QUEUE, USUAL_QUEUE, MOST_OF_A_SIGN = 0.25, 0.12, 0.02  # as shares of the reports
 ALWAYS_ALLOWED = 2  # reports, however small the task
@@ -39,12 +40,17 @@ class Pooled:
 def run_opinion(
     model: str, logits: np.ndarray, labels: np.ndarray, is_train: np.ndarray
 ) -> RunOpinion:
-    """From (epochs from 0, reports, labels). Later epochs have memorised their training labels."""
-    opinions = as_opinion(softmax(logits[1:].astype(float), axis=-1))
+    """From logits (epochs from 0, reports, labels).
+
+    A run memorises its training labels in the end, so training reports are judged by the first
+    epoch at which it has learned most of what it will.
+    """
+    opinions, held = as_opinion(softmax(logits[1:].astype(float), axis=-1)), labels[~is_train]
     late = opinions[len(opinions) // 2 :].mean(axis=0)
-    counts = confusion(labels[~is_train], late[~is_train].argmax(axis=1), logits.shape[-1])
-    opinion = np.where(is_train[:, None], opinions[0], late)
-    return RunOpinion(model, opinion, ~is_train, float(macro_f1(counts)))
+    gains = (opinions[:, ~is_train].argmax(axis=2) == held).sum(axis=1) - np.bincount(held).max()
+    early = opinions[(gains >= MOSTLY_LEARNED * gains.max()).argmax()]
+    skill = macro_f1(confusion(held, late[~is_train].argmax(axis=1), logits.shape[-1]))
+    return RunOpinion(model, np.where(is_train[:, None], early, late), ~is_train, float(skill))
 
 
 def pool(probabilities: np.ndarray, runs: Sequence[RunOpinion], labels: np.ndarray) -> Pooled:

@@ -5,6 +5,9 @@ import shutil
 from playwright.sync_api import expect
 
 import sufo_core
+from sufo_core.queue.entries import task_order
+from sufo_core.review.audits import task_audit
+from sufo_core.review.context import other_flagged_tasks
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from tests.browser.driver import (
@@ -17,52 +20,84 @@ from tests.browser.driver import (
     visit,
     wait_for_report,
 )
+from tests.support import COLOURS
 
 
 def events(folder):
     return sufo_core.show(folder, "events")[["task", "kind", "category"]].to_numpy().tolist()
 
 
-def test_hints_similar_reports_other_tasks_and_the_yield(page, serve, tmp_path):
+def test_similar_reports_other_tasks_and_the_list_of_outliers(page, serve, tmp_path):
     folder = shutil.copytree(ROOT / "data" / "example", tmp_path / "study")
-    queue = Review(Study(folder), "primary_gleason", "Tester").unseen
+    review = Review(Study(folder), "primary_gleason", "Tester")
+    first = next(
+        one for one in review.unseen if other_flagged_tasks(review, one) == ["secondary_gleason"]
+    )
+    for report_id in review.unseen[: review.unseen.index(first)]:
+        review.skip(report_id)
     page.goto(serve("sufo_core", "app", folder, "--no-browser").url + "/review")
     give_name(page)
-    wait_for_report(page, queue[0])
-    expect(page.locator("button:has(.hint)")).to_contain_text("Wrongly labeled")
-    expect(page.locator(".sufo-report .telling").first).to_be_visible()
+    wait_for_report(page, first)
     page.keyboard.press("Enter")  # A hint is no choice.
     page.keyboard.press("m")
     expect(page.locator(".desk-similar p:visible")).to_have_count(3)
 
     page.keyboard.press("t")
     expect(page.locator(".desk-description")).to_contain_text("second number")
-    wait_for_report(page, queue[0])
+    wait_for_report(page, first)
     page.keyboard.press("5")
     expect(page.locator(".desk-description")).to_contain_text("first number")
-    wait_for_report(page, queue[0])
+    wait_for_report(page, first)
     expect(page.get_by_text("Also flagged: secondary_gleason")).to_have_count(0)
     page.keyboard.press("u")
     expect(page.locator(".desk-description")).to_contain_text("second number")
-    wait_for_report(page, queue[0])
+    wait_for_report(page, first)
     page.keyboard.press("2")
     expect(page.locator(".desk-description")).to_contain_text("first number")
-    assert events(folder) == [
+    assert events(folder)[len(review.skipped) :] == [
         ["secondary_gleason", "verdict", "boundary"],
         ["secondary_gleason", "undo", ""],
         ["secondary_gleason", "verdict", "inconsistent"],
     ]
 
-    for report_id, key in zip(queue, "20020", strict=False):
-        wait_for_report(page, report_id)
-        page.keyboard.press(key)
-    expect(page.locator(".desk-yield")).to_have_text("2 of your last 5 had a problem.")
     choose(page, "Flagged by", "Outliers only")
-    flagged = sufo_core.show(folder, "queue").query("task == 'primary_gleason' and rank > 5")
-    left = (flagged["status"] != "inside").sum()
+    outliers = task_order(review.study, review.task).query("status != 'inside'")
+    left = len(set(outliers.index) - review.skipped.keys())
     expect(page.locator(".desk-place")).to_have_text(f"1 of {left}")
     expect(page.locator(".desk-reason")).to_contain_text("(an outlier)")
-    assert left < len(flagged)
+    assert outliers["rank"].isna().any()
+
+
+def test_from_a_suggestion_to_the_end_of_the_queue_and_an_audit(page, serve, study):
+    review = Review(study, "colour", "Tester")
+    first, *rest = review.unseen
+    for report_id in rest:
+        review.judge(report_id, "clear")
+    page.goto(serve("sufo_core", "app", study.folder, "--no-browser").url + "/review")
+    give_name(page)
+    wait_for_report(page, first)
+    expect(page.locator("button:has(.hint)")).to_contain_text("Wrongly labeled")
+    evidence = page.locator(".sufo-report .telling")
+    expect(evidence.filter(has_text=COLOURS[review.suggestion(first)]).first).to_be_in_viewport()
+    expect(page.locator(".desk-outlook")).to_contain_text("about 1 wrong label")
+    page.keyboard.press("0")
+    expect(page.locator(".desk-outlook")).to_contain_text("Further reading is unlikely to pay")
+    page.get_by_role("button", name="Read on past the queue").click()
+    wait_for_report(page, task_order(study, "colour").index[len(review.queue)])
+
+    visit(page, "Team")
+    page.get_by_label("Reports to draw").fill("2")
+    page.get_by_role("button", name="Draw at random").click()
+    expect(page.get_by_text("2 of the audit's 2 reports still wait")).to_be_visible()
+    visit(page, "Review")
+    for report_id in task_audit(study, "colour").sample:
+        wait_for_report(page, report_id)
+        expect(page.locator(".desk-reason")).to_contain_text("Drawn at random")
+        page.keyboard.press("0")
+    expect(page.locator(".desk-ending")).to_be_visible()
+    visit(page, "Overview")
+    expect(page.get_by_text("Review has found 0, and about 0 are left")).to_be_visible()
+    assert sufo_core.show(study.folder, "events")["listed_as"].tolist()[-2:] == ["audit"] * 2
 
 
 def test_a_similarity_study_has_its_own_pages_and_counts_verdicts_as_they_come(
