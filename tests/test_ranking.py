@@ -95,7 +95,7 @@ def test_a_rare_label_that_no_model_has_learned_is_not_called_wrong():
 def test_a_suggestion_is_usually_right_and_needs_a_cue_for_it():
     probabilities, true, labels = simulate(2)
     likeliest, rows = probabilities.argmax(axis=1), np.arange(len(labels))
-    support = np.choose(rows % 10, [0.1, 0.4, *[1] * 8])
+    support = np.choose(rows % 10, [0.05, 0.2, *[1] * 8])
     cues = [np.array([(label + (row % 10 == 2)) % 3, 5, 9]) for row, label in enumerate(likeliest)]
     table = weigh(stored(probabilities, support=support, cues=cues), labels, NAMES, []).table
     is_accused = (table["suggested_label"] != "").to_numpy()
@@ -104,6 +104,8 @@ def test_a_suggestion_is_usually_right_and_needs_a_cue_for_it():
     assert not is_accused[rows % 10 < 3].any()
     assert set(map(tuple, table["cues"][is_accused])) == {((5, 9),)}
     assert ((table["silence"] > 0) == (rows % 10 == 0)).all()
+    unmarked = stored(probabilities, support=support, cues=cues, silence=1.0)
+    assert ((weigh(unmarked, labels, NAMES, []).table["silence"] > 0) == (rows % 10 < 2)).all()
 
 
 def test_a_label_that_is_given_by_saying_nothing_is_not_called_unreported():

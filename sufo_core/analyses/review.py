@@ -93,6 +93,7 @@ def sheets(study: Study) -> list[Sheet]:
 ANALYSIS = Analysis(
     name="review",
     title="Review",
+    needs_runs=False,
     tables=[
         *(queue, summary.verdicts, summary.final_verdicts, summary.events, summary.progress),
         *(summary.reviewers, agreement.agreement, agreement.controls, audit.audit),

@@ -20,8 +20,8 @@ COLUMNS = [
 COPY_SUSPICION = 0.5  # Of two copies with different labels, one is wrong.
 # Where a sign begins to count, and where it counts in full.
 RAMPS = {"conflict": (0.4, 0.8), "rarity": (0.03, 0.18)}
-# As shares of the usual support: below one a report is silent, and from the other it has a cue.
-SILENT, STATED = 0.25, 0.6
+# As shares of the usual support. A report that holds the task's marked words is seldom silent.
+SILENT, SILENT_WITH_MARKS, STATED = 0.25, 0.1, 0.6
 LEAST_RECALL = 0.3
 
 
@@ -94,7 +94,8 @@ def weigh(
         usual = pd.Series(support).groupby(labels).median().reindex(range(len(names))).to_numpy()
         # Some labels, such as "not mentioned", are given by saying nothing.
         is_stated = usual[labels] >= np.nanmean(usual) / 2
-        silence = is_stated * (1 - support / (SILENT * usual[labels] + 1e-9)).clip(0)
+        least = np.where(silence, SILENT, SILENT_WITH_MARKS) * usual[labels]
+        silence = is_stated * (1 - support / (least + 1e-9)).clip(0)
         for row in np.flatnonzero((support >= STATED * usual[likeliest]) & (silence == 0)):
             own = stored["cues"].iat[row].reshape(-1, 3).tolist()
             cues[row] = [(start, end) for label, start, end in own if label == likeliest[row]]

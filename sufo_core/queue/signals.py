@@ -20,6 +20,7 @@ from sufo_core.reading.focus import TOKEN, Span
 from sufo_core.reading.passages import GAP, window
 
 MAX_TRAINING_ROWS = 4000  # rows that one model is fitted on
+MAX_COEFFICIENTS = 200_000  # of one model, which sets its time where there are many labels
 INVERSE_PENALTY = 10
 CLOSE_BEFORE, CLOSE_AFTER = 15, 30  # characters
 MAX_PASSAGES = 40  # of one report
@@ -140,10 +141,13 @@ def cross_val_proba(
         held = np.flatnonzero(folds == fold)
         train = _sample(np.flatnonzero(folds != fold), MAX_TRAINING_ROWS)
         known = np.unique(labels[train])
-        weights = (np.bincount(values[train].indices, minlength=values.shape[1]) > 1).astype(float)
+        holders = np.bincount(values[train].indices, minlength=values.shape[1])
+        weights = (holders > 1).astype(float)
         if by_contrast and len(known):
             weights *= _contrast(values[train], labels[train])
-        if len(known) < 2 or not len(used := np.flatnonzero(weights)):
+        merit = (weights if by_contrast else holders)[used := np.flatnonzero(weights)]
+        used = np.sort(used[np.argsort(-merit, kind="stable")[: MAX_COEFFICIENTS // n_labels]])
+        if len(known) < 2 or not len(used):
             found[np.ix_(held, known if len(known) else np.arange(n_labels))] = 1
             continue
         taught, asked = (
