@@ -143,6 +143,15 @@ def test_under_folds_a_report_is_judged_by_the_run_that_held_it_out():
     assert (suspicion([good[::-1]], labels, runs) > 0.5)[true != labels].mean() > 0.8
 
 
+def test_a_column_of_answers_counts_where_it_has_any():
+    good, true, labels = simulate(3)
+    is_given = np.arange(len(labels)) % 2 == 0
+    answers = ranking.answers_opinion("chat", np.where(is_given, true, -1), labels, 3)
+    is_accused = suspicion([good[::-1]], labels, [answers]) > 0.5
+    assert is_accused[is_given & (true != labels)].mean() > 0.8
+    assert not is_accused[~is_given | (true == labels)].any()
+
+
 def test_more_seeds_make_a_model_no_louder():
     good, _, labels = simulate(3)
     is_train = np.arange(len(labels)) % 4 > 0

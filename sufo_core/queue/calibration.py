@@ -78,7 +78,7 @@ def calibrate(
     shares = (np.bincount(labels, minlength=n_labels) + 0.5) / (len(labels) + n_labels / 2)
 
     def fit(noise: np.ndarray, prior: np.ndarray, penalty: float) -> Calibration:
-        given, bounds = (opinions, noise.T[labels], prior, penalty), [(0, np.inf)] * n_models
+        given, bounds = (opinions, noise.T[labels], prior, penalty), [(0.0, np.inf)] * n_models
         bounds += [(-np.inf, np.inf)] * n_labels
         fitted = minimize(penalised_loss, prior, given, jac=True, bounds=bounds).x
         entropy = -np.log(shares[labels]).sum()

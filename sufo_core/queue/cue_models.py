@@ -54,7 +54,7 @@ def cross_val_judge(
         model = CueModel(
             [(known, matrix[train]) for known, matrix in features], labels[sample][train], n_labels
         )
-        held_texts = [texts[row] for row in held]
+        held_texts = [texts[row] for row in held.tolist()]
         for batch, kinds in occurrences(held_texts):
             judged, rows = model.judge(held_texts[batch], kinds), held[batch]
             probabilities[:, rows], support[rows] = judged.probabilities, judged.support

@@ -68,7 +68,7 @@ def _suspects(study: Study, task: str) -> pd.DataFrame | None:
     queued = ranking.queued(table, is_near_chance=found.is_near_chance)
     table = table.loc[queued.append(table.index).unique()]
     is_queued = table.index.isin(queued)
-    causes = {
+    causes: dict[str, object] = {
         "copy": table["copy"] > 0,
         "wrong": table["suggested_label"] != "",
         "silence": table["silence"] > 0,
@@ -76,7 +76,7 @@ def _suspects(study: Study, task: str) -> pd.DataFrame | None:
         "doubt": is_queued,
         "distance": table.index.isin(flags.index),
     }
-    cause = np.select(list(causes.values()), list(causes), "none")
+    cause = pd.DataFrame(causes | {"none": True}, table.index).idxmax(axis=1)
     unflagged = {"status": INSIDE, "flagged_by": "", "flagged_runs": 0}
     entries = table.assign(cause=cause, is_queued=is_queued).join(flags).fillna(unflagged)
     return entries.astype({"flagged_runs": int})

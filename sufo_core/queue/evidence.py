@@ -66,13 +66,18 @@ def task_evidence(study: Study, task: str) -> TaskEvidence | None:
 
 
 def run_opinions(study: Study, task: str) -> list[ranking.RunOpinion]:
-    runs, names = study.only(task).runs(learned_only=True), study.label_names(task)
-    return [
-        ranking.run_opinion(
-            run.id.model, run.logits(), label_indices(run.predictions["label"], names), run.is_train
-        )
-        for run in runs
-    ]
+    """Of the runs that learned, and of the columns of answers, by row of the stored evidence."""
+    names, found = study.label_names(task), []
+    if (stored := stored_evidence(study, task)) is None:
+        return []
+    labels = label_indices(stored["report_id"].map(study.labels(task)), names)
+    for run in study.only(task).runs(learned_only=True):
+        found.append(ranking.run_opinion(run.id.model, run.logits(), labels, run.is_train))
+    for model, answers in study.answers(task).items():
+        given = pd.Index(names).get_indexer(pd.Index(stored["report_id"].map(answers["predicted"])))
+        if (given >= 0).any():
+            found.append(ranking.answers_opinion(model, given, labels, len(names)))
+    return found
 
 
 def weigh(
@@ -84,46 +89,53 @@ def weigh(
     probabilities = flat.reshape(len(labels), -1, len(names)).swapaxes(0, 1)
     pooled = ranking.pool(probabilities, runs, labels)
     rows, likeliest = np.arange(len(labels)), pooled.from_text.argmax(axis=1)
-    wrong = 1 - pooled.posterior[rows, labels]
 
-    cues: list[list[Span]] = [[] for _ in rows]
-    silence = (stored["silence"] == 1).to_numpy(float)  # It has none of the task's words.
-    has_evidence = silence == 0
+    is_unmarked = (stored["silence"] == 1).to_numpy()  # It has none of the task's words.
     if "cues" in stored and pooled.cheap.is_strong:
-        support = stored["support"].to_numpy(float)
-        usual = pd.Series(support).groupby(labels).median().reindex(range(len(names))).to_numpy()
-        # Some labels, such as "not mentioned", are given by saying nothing.
-        is_stated = usual[labels] >= np.nanmean(usual) / 2
-        least = np.where(silence, SILENT, SILENT_WITH_MARKS) * usual[labels]
-        silence = is_stated * (1 - support / (least + 1e-9)).clip(0)
-        for row in np.flatnonzero((support >= STATED * usual[likeliest]) & (silence == 0)):
-            own = stored["cues"].iat[row].reshape(-1, 3).tolist()
-            cues[row] = [(start, end) for label, start, end in own if label == likeliest[row]]
+        silence, cues = _silence_and_cues(stored, labels, likeliest, is_unmarked)
         has_evidence = np.array(list(map(bool, cues)))
+    else:
+        silence, cues = is_unmarked * float(pooled.cheap.is_strong), [[] for _ in rows]
+        has_evidence = ~is_unmarked & (not pooled.is_near_chance)
 
-    is_skilled = not pooled.is_near_chance
-    is_accused = (likeliest != labels) & (pooled.posterior[rows, likeliest] >= ranking.SUGGESTED)
+    is_likely = (likeliest != labels) & (pooled.posterior[rows, likeliest] >= ranking.SUGGESTED)
     # Models that seldom recognise a label are no witness against it.
-    is_accused &= pd.Series(likeliest == labels).groupby(labels).transform("mean") >= LEAST_RECALL
-    table = (
-        stored[["copy", "findings"]]
-        .astype(float)
-        .assign(
-            **{
-                sign: np.interp(stored[sign], ramp, (0, 1)) * is_skilled
-                for sign, ramp in RAMPS.items()
-            },
-            silence=silence * is_skilled,
-            likeliest_label=np.array(names)[likeliest],
-            suggested_label=np.where(
-                is_accused & has_evidence & is_skilled, np.array(names)[likeliest], ""
-            ),
-            wrong_label=wrong,
-            suspicion=1 - (1 - wrong) * (1 - COPY_SUSPICION * stored["copy"]),
-            cues=pd.Series(cues, dtype=object),
-        )
+    recall = pd.Series(likeliest == labels).groupby(labels).transform("mean").to_numpy()
+    is_accused = is_likely & has_evidence & (recall >= LEAST_RECALL)
+
+    wrong, likeliest_label = 1 - pooled.posterior[rows, labels], np.array(names)[likeliest]
+    signs = {sign: np.interp(stored[sign], ramp, (0, 1)) for sign, ramp in RAMPS.items()}
+    signs["conflict"] *= pooled.cheap.is_strong
+    table = pd.DataFrame(signs).assign(
+        copy=stored["copy"].astype(float),
+        findings=stored["findings"].astype(float),
+        silence=silence,
+        likeliest_label=likeliest_label,
+        suggested_label=np.where(is_accused, likeliest_label, ""),
+        wrong_label=wrong,
+        suspicion=1 - (1 - wrong) * (1 - COPY_SUSPICION * stored["copy"]),
+        cues=pd.Series(cues, dtype=object),
     )
     return TaskEvidence(table, pooled.is_near_chance)
+
+
+def _silence_and_cues(
+    stored: pd.DataFrame, labels: np.ndarray, likeliest: np.ndarray, is_unmarked: np.ndarray
+) -> tuple[np.ndarray, list[list[Span]]]:
+    """How silent each report is, from 0 to 1, and the words that state its likeliest label."""
+    support = stored["support"].to_numpy(float)
+    by_label = pd.Series(support).groupby(labels).median()
+    usual, usual_of_likeliest = (by_label.reindex(own).to_numpy() for own in (labels, likeliest))
+    # Some labels, such as "not mentioned", are given by saying nothing.
+    is_stated = usual >= by_label.mean() / 2
+    least = np.where(is_unmarked, SILENT, SILENT_WITH_MARKS) * usual
+    silence = is_stated * (1 - support / (least + 1e-9)).clip(0)
+    is_clear = (support >= STATED * usual_of_likeliest) & (silence == 0)
+    cues = [
+        [(start, end) for of, start, end in own.reshape(-1, 3).tolist() if clear and of == label]
+        for own, label, clear in zip(stored["cues"], likeliest, is_clear, strict=True)
+    ]
+    return silence, cues
 
 
 def _distance(run: Run) -> np.ndarray:

@@ -82,7 +82,7 @@ def cheap_evidence(reports: pd.DataFrame, n_labels: int) -> pd.DataFrame:
             judged = cue_models.cross_val_judge(texts, *given)
             probabilities += list(judged.probabilities)
             table["support"] = judged.support.astype(np.float32)
-            table["cues"] = [np.array(own, np.int32).ravel() for own in judged.cues]
+            table["cues"] = pd.Series([np.array(own, np.int32).ravel() for own in judged.cues])
     return table.assign(
         probabilities=list(np.hstack(probabilities).astype(np.float32)),
         similar=list(similar.astype(np.int32)),

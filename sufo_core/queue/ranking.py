@@ -53,6 +53,13 @@ def run_opinion(
     return RunOpinion(model, np.where(is_train[:, None], early, late), ~is_train, float(skill))
 
 
+def answers_opinion(model: str, given: np.ndarray, labels: np.ndarray, n_labels: int) -> RunOpinion:
+    """From a column of answers (reports,), which is -1 where there is none."""
+    opinion = as_opinion(given[:, None] == np.arange(n_labels))
+    skill = macro_f1(confusion(labels[given >= 0], given[given >= 0], n_labels))
+    return RunOpinion(model, opinion, given >= 0, float(skill))
+
+
 def pool(probabilities: np.ndarray, runs: Sequence[RunOpinion], labels: np.ndarray) -> Pooled:
     """Calibrate the cheap models' probabilities (models, reports, labels), then add the runs."""
     opinions = as_opinion(probabilities)
