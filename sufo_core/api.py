@@ -16,9 +16,11 @@ from sufo_core.drafting.checks import Check, check_corpus
 from sufo_core.drafting.preview import Preview, preview_reading
 from sufo_core.errors import SufoError, did_you_mean
 from sufo_core.review.audits import USUAL_SIZE, draw_audit
+from sufo_core.review.batches import batch_table
 from sufo_core.review.export import Contents, export_table
-from sufo_core.review.formats import write_export
+from sufo_core.review.formats import write_export, write_table
 from sufo_core.review.restore import restore_verdicts
+from sufo_core.study.batches import named_batch
 from sufo_core.study.reader import Study
 
 Location = str | PathLike[str]
@@ -80,10 +82,12 @@ def run(
     all_gpus: bool = False,
     trust_model_code: bool = False,
     force: bool = False,
+    retrain: bool = False,
 ) -> Path:
     """Train and analyse whatever the study folder `out` still lacks, and return the folder.
 
     Without `force`, a table is refused if it is another study's, or if verdicts would be lost.
+    With `retrain`, runs whose fine-tuned weights are missing are trained again.
     """
     from sufo_core.pipeline.options import Options
     from sufo_core.pipeline.run import run_study
@@ -92,7 +96,7 @@ def run(
     checked = check_corpus(corpus)
     if progress:
         print(checked, end="\n\n", file=sys.stderr)
-    options = Options(device, progress, scheduler, all_gpus, trust_model_code, force)
+    options = Options(device, progress, scheduler, all_gpus, trust_model_code, force, retrain)
     run_study(corpus, Path(out), options)
     return Path(out)
 
@@ -146,9 +150,7 @@ def trainer_callback(
     max_tokens: int | None = None,
 ) -> Any:
     """A `transformers.TrainerCallback` that records the training as a run of the study `out`."""
-    from sufo_core.pipeline.models import require_torch
-
-    require_torch()
+    _require_torch()
     from sufo_core.pipeline.recorder import StudyRecorder
     from sufo_core.training.callback import RecordingCallback
 
@@ -184,16 +186,74 @@ def export(
     text: bool = False,
     notes: bool = False,
     columns: Sequence[str] = (),
+    batch: str | None = None,
 ) -> pd.DataFrame:
-    """The annotated outlier table, or the whole `history` of the review.
+    """The annotated outlier table, the whole `history` of the review, or a `batch`'s labels.
 
     It is also written to `out`, if given: a .csv, .xlsx, .parquet or .jsonl file.
     """
     study = Study(Path(folder))
-    table = export_table(study, Contents(history, text, notes, _several(columns)))
-    if out is not None:
+    contents = Contents(history, text, notes, _several(columns))
+    if batch is None:
+        table = export_table(study, contents)
+    else:
+        table = batch_table(study, named_batch(study.folder, batch), contents)
+    if out is not None and batch is None:
         write_export(study, table, Path(out))
+    elif out is not None:
+        write_table(study.folder, table, Path(out))
     return table
+
+
+def predict(
+    folder: Location,
+    table: Location,
+    out: Location | None = None,
+    *,
+    accuracy: float | None = None,
+    tasks: Sequence[str] = (),
+    model: str | None = None,
+    batch: str | None = None,
+    text: bool = False,
+    device: str = "auto",
+    progress: bool = True,
+    trust_model_code: bool = False,
+) -> pd.DataFrame:
+    """Label a table's reports with a study's best models, or with a saved model's folder.
+
+    Answers are accepted only as far as they should reach `accuracy`, 0.95 by default. With
+    `batch`, the reports join the study under that name, so that the rest can be reviewed.
+    """
+    _require_torch()
+    from sufo_core.prediction.predict import Request, predict_table
+
+    request = Request(_several(tasks), model, accuracy, device, trust_model_code)
+    file = None if out is None else Path(out)
+    return predict_table(
+        Path(folder), Path(table), request, out=file, batch=batch, text=text, progress=progress
+    )
+
+
+def save_model(
+    folder: Location,
+    out: Location,
+    *,
+    task: str | None = None,
+    model: str | None = None,
+    accuracy: float | None = None,
+    trust_model_code: bool = False,
+) -> Path:
+    """Write one task's best model to the new folder `out`, which `predict` takes too."""
+    _require_torch()
+    from sufo_core.prediction.model_folder import write_model_folder
+    from sufo_core.prediction.predict import Request, study_labelling
+
+    study = Study(Path(folder))
+    if task is None and len(study.settings.tasks) > 1:
+        raise SufoError(f"Name the task, one of: {', '.join(study.settings.tasks)}.")
+    request = Request([task] if task else [], model, accuracy, "cpu", trust_model_code)
+    write_model_folder(study, study_labelling(study, request).predictors[0], Path(out))
+    return Path(out)
 
 
 def correct(study_file: Location, folder: Location, out: Location) -> Path:
@@ -224,6 +284,12 @@ def fetch(name: str, out: Location | None = None) -> Path:
     from sufo_core.corpus.datasets import write_dataset
 
     return write_dataset(name, Path(name if out is None else out))
+
+
+def _require_torch() -> None:
+    from sufo_core.pipeline import models
+
+    models.require_torch()
 
 
 def _several(names: Sequence[str]) -> tuple[str, ...]:

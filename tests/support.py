@@ -93,6 +93,19 @@ def make_rows(count=150):
     return rows
 
 
+def new_rows():
+    """Reports that no study holds, with three that a model should not answer."""
+    rows = make_rows(200)[160:]
+    odd = {
+        "blank": " ",
+        "foreign": "Chest radiograph: clear lungs. The lungs and chest are normal. Size: large.",
+        "silent": rows[0]["text"].rpartition("Size")[0],
+    }
+    return rows + [
+        {"id": name, "colour": "", "size": "", "text": text} for name, text in odd.items()
+    ]
+
+
 PAIRS_FILE = """
 [data]
 path = "reports.csv"

@@ -13,13 +13,15 @@ from sufo_core.review.correction import corrected_table
 from sufo_core.review.export import Contents
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
-from tests.support import MISLABELLED, edit, make_rows, rerun, write_rows
+from tests.support import COLOURS, MISLABELLED, edit, make_rows, rerun, write_rows
 
 
 def mend(study, ids):
     review = Review(study, "colour", "tester")
     for report_id in ids:
-        review.judge(report_id, "wrong_label", corrected_label=review.suggestion(report_id))
+        text = study.reports.at[report_id, "text"]
+        right = next(name for name, shade in COLOURS.items() if shade in text)
+        review.judge(report_id, "wrong_label", corrected_label=right)
     return review
 
 

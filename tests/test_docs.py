@@ -84,7 +84,7 @@ def test_the_readmes_commands_lead_from_a_table_to_an_export(tmp_path, monkeypat
 def test_a_pages_commands_and_links_exist(page):
     for words in commands(page):
         if words[0] == "sufo" and words[1] not in ("test", "wheels", "install"):
-            assert cli._parser().parse_args(words[1:]).action
+            assert cli.build_parser().parse_args(words[1:]).action
         elif "-m" in words:
             module = ROOT.joinpath(*words[words.index("-m") + 1].split("."))
             assert module.with_suffix(".py").exists() or (module / "__main__.py").exists()

@@ -8,6 +8,7 @@ from pages.export.corrected import show_corrected
 from pages.export.downloads import Extras
 from pages.shared import markup
 from pages.shared.verdict_table import show_verdict_table
+from sufo_core.review import audit
 from sufo_core.review.export import Contents, export_table
 from sufo_core.review.formats import FORMATS, Format
 from sufo_core.study.reader import Study
@@ -54,6 +55,8 @@ def render(study: Study) -> None:
         f"{len(table)} rows, {(table['category'] != '').sum()} with a verdict"
         + (f", {unresolved} unresolved." if unresolved else ".")
     )
+    for sentences in audit.findings(study):
+        markup.caption(sentences)
     first = [] if contents.history else FIRST
     show_verdict_table(study, table[[*first, *table.columns.drop(first)]])
 

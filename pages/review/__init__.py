@@ -10,6 +10,7 @@ from pages.shared.navigation import open_pages, open_review, page
 from sufo_core.review import finding
 from sufo_core.review.finding import Wanted
 from sufo_core.review.session import Review, task_to_continue
+from sufo_core.study.batch_view import batch_name
 from sufo_core.study.reader import Study
 
 
@@ -20,11 +21,12 @@ def render(study: Study, kind: type[Review] = Review) -> None:
     if not name:
         reviewer.ask_name(study)
         return
-    if "task" not in st.query_params:
-        st.query_params["task"] = task_to_continue(kind, study, name)
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", key="filters"):
+        study = filters.choose_batch(study)
+        if st.query_params.get("task") not in study.settings.tasks:
+            st.query_params["task"] = task_to_continue(kind, study, name)
         tasks = list(study.settings.tasks)
-        task = choose("Task", "task", tasks, width=200, then=actions.forget_home)
+        task = choose("Task", "task", tasks, width=175, then=actions.forget_home)
         review = actions.review_to_show(kind, study, task, name)
         wanted = filters.show_filters(review)
         _progress(review)
@@ -61,6 +63,7 @@ def _what_next(review: Review, wanted: Wanted) -> None:
         if wanted == Wanted() and finding.find(review, Wanted(finding.BEYOND)):
             st.button("Read on past the queue", on_click=filters.show_only, args=[finding.BEYOND])
         if waiting and st.button("Next task", type="primary"):
-            open_review(waiting, name="review" if kind is Review else "adjudicate")
-        if "export" in open_pages(study):
-            st.page_link(page("export"), label="Export the table")
+            desk = "review" if kind is Review else "adjudicate"
+            open_review(waiting, name=desk, batch=st.query_params.get(filters.BATCH, ""))
+        if (export := "new_reports" if batch_name(study) else "export") in open_pages(study):
+            st.page_link(page(export), label="Export the table")

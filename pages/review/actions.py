@@ -15,6 +15,7 @@ from sufo_core.errors import SufoError
 from sufo_core.review.database import StoreError
 from sufo_core.review.finding import TO_DO
 from sufo_core.review.session import ConflictError, Review
+from sufo_core.study.batch_view import batch_name
 from sufo_core.study.reader import Study
 
 END = "end"  # in the URL, in place of a report's key
@@ -44,6 +45,11 @@ def report_to_show(review: Review, found: list[str]) -> str | None:
     if named in review.study.labels(review.task):
         return named
     return found[0] if found and key != END else None
+
+
+def place(review: Review) -> str:
+    """Which study and batch an action is for."""
+    return f"{chosen_key()} {batch_name(review.study)}"
 
 
 def act(shown: Review, action: Mapping[str, Any]) -> None:
@@ -78,8 +84,8 @@ def act(shown: Review, action: Mapping[str, Any]) -> None:
 
 def _acting(shown: Review, action: Mapping[str, Any]) -> Review:
     """A callback comes before the page's own check of who the visitor is."""
-    if action["study"] != chosen_key() or shown.study.folder != current_study().folder:
-        raise SufoError("This page was opened on another study. Please look again.")
+    if action["study"] != place(shown) or shown.study.folder != current_study().folder:
+        raise SufoError("This page was opened on another study or batch. Please look again.")
     if known_name().casefold().split() != action["reviewer"].casefold().split():
         raise SufoError("This page was opened under another name. Please look again.")
     if action["desk"] != shown.kind or (shown.kind == "adjudication" and not access.is_lead()):
@@ -91,7 +97,7 @@ def _acting(shown: Review, action: Mapping[str, Any]) -> Review:
 
 
 def _decide(review: Review, action: Mapping[str, Any]) -> None:
-    now = current_study()
+    now = review.study if batch_name(review.study) else current_study()  # A batch never changes.
     report_id = now.report_ids.get(action["report"], "")
     if (
         review.task not in now.settings.tasks

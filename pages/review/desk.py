@@ -9,7 +9,6 @@ from streamlit.components.v2.types import ComponentRenderer
 from pages.review import actions, wording
 from pages.shared import access
 from pages.shared.reviewer import COOKIE, welcome
-from pages.shared.study import chosen_key
 from sufo_core.config.categories import WRONG_LABEL
 from sufo_core.corpus.labels import MAX_LABEL_CHARACTERS
 from sufo_core.review.finding import Wanted
@@ -21,7 +20,7 @@ def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str |
     action = _desk()(
         key="desk",
         data={
-            "study": chosen_key(),
+            "study": actions.place(review),
             "task": review.task,
             "desk": review.kind,
             "reviewer": review.reviewer,

@@ -3,12 +3,17 @@
 import streamlit as st
 
 from pages.shared.choices import choose
+from sufo_core.errors import SufoError
 from sufo_core.review import finding
 from sufo_core.review.finding import Wanted
 from sufo_core.review.session import Review
+from sufo_core.study.batch_view import batch_name, batch_view
+from sufo_core.study.batches import batches
+from sufo_core.study.reader import Study
 
 MAX_SEARCH_CHARACTERS = 200
-FILTERS = ("show", "flagged_by", "verdict")
+BATCH = "batch"
+FILTERS = (BATCH, "show", "flagged_by", "verdict")
 HOME = "home"  # in the URL: the task to go back to, after a look at another
 
 
@@ -18,20 +23,33 @@ def forget() -> None:
         st.session_state.get("choices", {}).pop(name, None)
 
 
-def show_filters(review: Review) -> Wanted:
+def choose_batch(study: Study) -> Study:
+    """The study itself, or the view of one of its batches of new reports."""
     forget()
+    views = {one.folder.name: batch_view(study, one) for one in batches(study.folder).values()}
+    known = {"": study} | {key: view for key, view in views.items() if view.settings.tasks}
+    if st.query_params.get(BATCH, "") not in known:
+        raise SufoError("That batch is not in this study.")
+    if len(known) == 1:
+        return study
+    names = {key: batch_name(own) or "The study's own" for key, own in known.items()}
+    return known[choose("Reports", BATCH, list(known), width=150, describe=names.__getitem__)]
+
+
+def show_filters(review: Review) -> Wanted:
     names = {code: category.name for code, category in review.categories.items()}
     # The order past the queue would tell a blind reviewer what the models think.
-    has_order = review.kind == "verdict" and not review.is_blind
+    has_models = not (review.is_blind or batch_name(review.study))
+    has_order = review.kind == "verdict" and has_models
     statuses = [one for one in finding.STATUSES if has_order or one != finding.BEYOND]
     status = choose("Show", "show", statuses, width=135, describe=str.capitalize)
     model = ""
-    if review.study.kind(review.task).has_hard_reports and not review.is_blind:
+    if review.study.kind(review.task).has_hard_reports and has_models:
         titles = {"": "Any reason", finding.ANY_MODEL: "Outliers only"}
         model = choose(
             "Flagged by",
             "flagged_by",
-            [*titles, *review.study.models],
+            [*titles, *(name for name, own in review.study.models.items() if not own.predictions)],
             width=125,
             describe=lambda name: titles.get(name, name),
         )
@@ -60,7 +78,7 @@ def show_filters(review: Review) -> Wanted:
 def show_only(status: str) -> None:
     """On the task that the reviewer has come from, with no other filter and no search."""
     task = st.query_params.get(HOME, st.query_params["task"])
-    st.query_params.from_dict({"task": task, "show": status})
+    st.query_params.from_dict({"task": task, "show": status, BATCH: st.query_params.get(BATCH, "")})
     st.session_state["ends-search"] = True
 
 

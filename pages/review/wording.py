@@ -14,6 +14,7 @@ from sufo_core.review import context, learned_order
 from sufo_core.review.event import Event
 from sufo_core.review.finding import BEYOND, SKIPPED, TO_DO, Wanted, matches_elsewhere
 from sufo_core.review.session import Review, table_labels
+from sufo_core.study.batch_view import batch_name
 
 
 def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
@@ -31,8 +32,8 @@ def report(review: Review, wanted: Wanted, report_id: str) -> dict[str, Any]:
         "id": report_id,
         "description": study.settings.tasks[task].description,
         "label": label,
-        "noun": noun,
-        "precedence": study.kind(task).precedence,
+        "noun": f"{'Proposed' if batch_name(study) else 'Recorded'} {noun}",
+        "precedence": "" if batch_name(study) else study.kind(task).precedence,
         "legend": legend(study, task, report_id, blind=review.is_blind),
         "categories": [
             asdict(category)
@@ -93,6 +94,8 @@ def search_result(review: Review, search: str, found: list[str]) -> dict[str, An
 
 def outlook(review: Review) -> str:
     """What further reading is likely to find."""
+    if batch_name(review.study):
+        return ""
     if not review.is_blind and is_near_chance(review.study, review.task):
         return (
             "The models do little better than guessing on this task, so they call no label wrong. "

@@ -22,20 +22,21 @@ TITLES = {
     "overview": "Overview",
     **{name: analysis.title for name, analysis in PAGES.items()},
     "review": "Review",
+    "new_reports": "New reports",
     "team": "Team",
     "adjudicate": "Adjudicate",
     "export": "Export",
     "studies": "Studies",
 }
-COMPARING = ("models", "similarity", "errors", "outliers")
+COMPARING = ("models", "clinical", "similarity", "errors", "outliers")
 # The menu, by job. The first part needs no heading: it is all that a clinician has to see.
 MENU = {
-    "": ("overview", "review", "team", "adjudicate", "export", "studies"),
+    "": ("overview", "review", "new_reports", "team", "adjudicate", "export", "studies"),
     "Compare models": COMPARING,
     "Inside a model": tuple(name for name in PAGES if name not in COMPARING),
 }
 # These show other people's verdicts.
-FOR_LEADS = ("team", "adjudicate", "export")
+FOR_LEADS = ("new_reports", "team", "adjudicate", "export")
 REACHED_BY_LINK = ("adjudicate",)
 SIGN_IN_CHECK_SECONDS, IDLE_SECONDS = 5, 3600
 
@@ -59,9 +60,11 @@ def page(name: str, *, listed: bool = True) -> st.Page:
     )
 
 
-def open_review(task: str, report_key: str | None = None, *, name: str = "review") -> None:
-    place = {"task": task} | ({"report": report_key} if report_key else {})
-    st.switch_page(page(name), query_params=place)
+def open_review(
+    task: str, report_key: str | None = None, *, name: str = "review", batch: str = ""
+) -> None:
+    place = {"task": task, "report": report_key, "batch": batch}
+    st.switch_page(page(name), query_params={key: own for key, own in place.items() if own})
 
 
 def open_trace(run: Run, split: str, report_key: str) -> None:

@@ -1,5 +1,7 @@
 """Team: who has reviewed what, how far they agree, and the history of it all."""
 
+from collections import defaultdict
+
 import streamlit as st
 
 from pages.shared import charts, markup
@@ -9,13 +11,15 @@ from pages.team.audits import show_audits
 from sufo_core.analyses import review
 from sufo_core.review import summary
 from sufo_core.review.backups import backup_gaps
-from sufo_core.review.history import study_events
+from sufo_core.review.store import VerdictStore
+from sufo_core.study.batch_view import batch_name, batch_view
+from sufo_core.study.batches import batches
 from sufo_core.study.reader import Study
 
 
 def render(study: Study) -> None:
     events = summary.events(study, notes=True)
-    if events.empty:
+    if not VerdictStore(study.folder).events():
         markup.notice("Nobody has reviewed a report yet.")
         show_audits(study)
         return
@@ -36,23 +40,28 @@ def render(study: Study) -> None:
 
 
 def _disagreements(study: Study) -> None:
-    disputed = {key: one for key, one in summary.study_finals(study).items() if one.is_disputed}
+    views = {one.folder.name: batch_view(study, one) for one in batches(study.folder).values()}
+    disputed = defaultdict(list)
+    for batch, view in {"": study, **views}.items():
+        for (task, _), final in summary.study_finals(view).items():
+            if final.is_disputed:
+                disputed[batch, batch_name(view), task].append(final)
     markup.heading("Disagreements")
     if not disputed:
         markup.caption("There are none so far.")
-    for task in study.settings.tasks:
-        if own := [final for (of, _), final in disputed.items() if of == task]:
-            ruled = sum(not final.awaits_ruling for final in own)
-            with st.container(horizontal=True, vertical_alignment="center", width=620):
-                markup.progress(
-                    task, ruled, len(own), f"{len(own) - ruled} of {len(own)} await a ruling"
-                )
-                if st.button("Adjudicate", key=f"adjudicate-{task}"):
-                    open_review(task, name="adjudicate")
+    for (batch, name, task), own in disputed.items():
+        waiting = sum(final.awaits_ruling for final in own)
+        with st.container(horizontal=True, vertical_alignment="center", width=620):
+            title = f"{task}, in {name}" if batch else task
+            markup.progress(
+                title, len(own) - waiting, len(own), f"{waiting} of {len(own)} await a ruling"
+            )
+            if st.button("Adjudicate", key=f"adjudicate-{batch}-{task}"):
+                open_review(task, name="adjudicate", batch=batch)
 
 
 def _backups(study: Study) -> None:
-    events = study_events(study)
+    events = VerdictStore(study.folder).events()
     unsaved, lacking = backup_gaps(study.folder, events)
     if unsaved:
         markup.notice(

@@ -12,6 +12,7 @@ MODULES = (
     "comparison",
     "models",
     "clinical",
+    "abstention",
     "similarity",
     "errors",
     "probing",
@@ -24,6 +25,7 @@ MODULES = (
     "review",
     "correction",
     "methods",
+    "batches",
     "runs",
 )
 

@@ -56,6 +56,17 @@ STANDARD = {
     )
 }
 
+# For a label that a model has proposed for a new report.
+PROPOSED = {
+    category.code: category
+    for category in (
+        Category(CLEAR, "0", "Accept this label", "", False),
+        Category(WRONG_LABEL, "1", "Give another label", "The report says something else.", True),
+        STANDARD[NOT_REPORTED],
+        STANDARD[CANNOT_JUDGE],
+    )
+}
+
 # Why the models gave a sentence pair the wrong score.
 ERRORS = {
     code: Category(code, key, name, meaning, None, only)

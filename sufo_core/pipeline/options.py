@@ -11,6 +11,7 @@ class Options:
     all_gpus: bool = False
     trust_model_code: bool = False
     force: bool = False  # go on with another table, or though verdicts would lose their reports
+    retrain: bool = False  # the runs whose weights are missing
 
     @property
     def is_spread(self) -> bool:

@@ -1,5 +1,6 @@
 """Brings a study folder up to date with its study file."""
 
+import shutil
 import sys
 from contextlib import nullcontext
 from pathlib import Path
@@ -15,7 +16,7 @@ from sufo_core.pipeline.plan import Plan, make_plan
 from sufo_core.pipeline.succession import Succession, succession
 from sufo_core.queue.gather import gather_evidence
 from sufo_core.study import cache
-from sufo_core.study.format import MANIFEST, RUNS
+from sufo_core.study.format import MANIFEST, MODELS, RUNS
 from sufo_core.study.manifest import Recording, read_manifest
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
@@ -28,6 +29,8 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
         raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
         step = succession(corpus, folder, force=options.force)
+        if options.retrain and step.earlier:
+            _drop_runs_without_weights(step.earlier)
         models = Models(
             corpus, options.trust_model_code, "auto" if options.is_spread else options.device
         )
@@ -100,6 +103,13 @@ def _plan(corpus: Corpus, models: Models, step: Succession, new: Recording | Non
             file=sys.stderr,
         )
     return plan
+
+
+def _drop_runs_without_weights(study: Study) -> None:
+    for run in [run for run in study.runs() if run.id.origin == "sufo"]:
+        if not (study.folder / MODELS / run.id.key).exists():
+            study.ended.remove(run)
+            shutil.rmtree(run.folder)
 
 
 def _recordings(folder: Path) -> list[Recording]:

@@ -31,6 +31,7 @@ def kept_predictions(study: Study) -> pd.DataFrame:
         )
         for contest in contests(study.only())
         for one in contest
+        if one.model not in study.answers(one.task)  # A correction does not change them.
         for seed, predicted in zip(one.seeds, one.predictions, strict=True)
     )
     return joined(parts, ["task", "model", "seed", "report_id", "label", "predicted", "data_hash"])

@@ -14,6 +14,7 @@ from sufo_core.corpus.reports import Corpus, report_parts
 from sufo_core.corpus.rewrite import write_copy
 from sufo_core.errors import SufoError
 from sufo_core.files import link_folder, new_folder
+from sufo_core.review.batches import reviewed_rows
 from sufo_core.review.export import Contents
 from sufo_core.review.history import study_events
 from sufo_core.review.summary import study_finals
@@ -85,10 +86,13 @@ def write_corrected_table(corpus: Corpus, study: Study, path: Path) -> Settings:
             f"{corpus.study_file} and its table are not what {study.folder} was last run on. Name "
             "the study file of that run, or bring the study up to date with `sufo run` first."
         )
-    if not (changes := corrections(study)):
-        raise SufoError("No final verdict corrects a label yet, so there is nothing to rerun.")
+    changes, new_rows = corrections(study), reviewed_rows(study)
+    if not (changes or len(new_rows)):
+        raise SufoError(
+            "No final verdict corrects or gives a label yet, so there is nothing to rerun."
+        )
     added = _added_columns(study, corpus.table)
-    data = write_copy(corpus, path, changes, added)
+    data = write_copy(corpus, path, changes, added, new_rows if len(new_rows) else None)
     return corpus.settings.model_copy(update={"data": data})
 
 
@@ -144,6 +148,8 @@ def _models(corpus: Corpus) -> dict[str, Any]:
     for name, model in corpus.settings.models.items():
         if folder := model_folder(model, corpus.study_file):
             models[name]["source"] = str(folder.resolve())
+        if model.file:
+            models[name]["file"] = str(locate(model.file, corpus.study_file).resolve())
         for trained in models[name]["trained"].values():
             for key in ("checkpoints", "features"):
                 trained[key] = [

@@ -47,6 +47,7 @@ SCHEMA = f"""
         note TEXT NOT NULL,
         undoes TEXT,
         replaces TEXT,
+        batch TEXT NOT NULL,
         revision INTEGER NOT NULL,
         event_id TEXT PRIMARY KEY,
         time TIMESTAMP NOT NULL
@@ -54,7 +55,7 @@ SCHEMA = f"""
 """
 COLUMNS = [column.name for column in fields(Event)]
 SELECT = f"SELECT {', '.join(COLUMNS)} FROM {{}} WHERE position >= ? ORDER BY position"
-EVENTS_BY_VERSION = {1: "(SELECT *, 0 AS revision FROM events)", 2: "events"}
+EVENTS_BY_VERSION = {1: "(SELECT *, '' AS batch, 0 AS revision FROM events)", 2: "events"}
 INSERT = f"INSERT INTO events (position, {', '.join(COLUMNS)}) VALUES (?{', ?' * len(COLUMNS)})"
 
 

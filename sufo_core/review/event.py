@@ -31,6 +31,7 @@ class Event:
     note: str = ""
     undoes: str | None = None
     replaces: str | None = None
+    batch: str = ""  # of new reports, or none for the study's own
     revision: int = 0  # of the study, whose names it uses
     event_id: str = field(default_factory=lambda: uuid4().hex)
     time: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))

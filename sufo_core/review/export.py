@@ -30,17 +30,22 @@ class Contents:
 
 
 def export_table(study: Study, contents: Contents) -> pd.DataFrame:
-    kept = study.kept()
+    table = summary.events(study, notes=True) if contents.history else _annotated(study)
+    table = table if contents.notes else table.drop(columns="note")
+    return with_report_columns(table, study.reports["text"], study.kept(), contents)
+
+
+def with_report_columns(
+    table: pd.DataFrame, texts: pd.Series, kept: pd.DataFrame, contents: Contents
+) -> pd.DataFrame:
+    """With the text and the user's own columns, by report id, as far as they are asked for."""
     for name in set(contents.columns) - set(kept.columns):
         raise SufoError(
             f"The study does not hold the column {name!r}. Add it to `keep` under [data] in the "
             "study file, and run `sufo run` again, which trains nothing."
         )
-    table = summary.events(study, notes=True) if contents.history else _annotated(study)
-    if not contents.notes:
-        table = table.drop(columns="note")
     if contents.text:
-        table["text"] = table["report_id"].map(study.reports["text"]).fillna("")
+        table["text"] = table["report_id"].map(texts).fillna("")
     for name in dict.fromkeys(contents.columns):
         title = f"{name} (your table)" if name in table else name
         table[title] = table["report_id"].map(kept[name]).fillna("")

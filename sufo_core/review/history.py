@@ -5,9 +5,11 @@ from functools import reduce
 
 from sufo_core.review.event import Event
 from sufo_core.review.store import VerdictStore
+from sufo_core.study.batch_view import batch_name
+from sufo_core.study.cells import renames_since
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
-from sufo_core.study.renames import Renames, read_renames
+from sufo_core.study.renames import Renames
 
 
 def study_events(study: Study) -> list[Event]:
@@ -16,17 +18,19 @@ def study_events(study: Study) -> list[Event]:
 
 
 def followed(study: Study, stored: list[Event]) -> list[Event]:
+    """Of a batch's view, the events on that batch; of a study, those on its own reports."""
+    stored = [event for event in stored if event.batch == batch_name(study)]
     if not study.manifest.revision:
         return stored
     known = _known(study)
     for event in stored:
         if event.event_id not in known:
-            known[event.event_id] = reduce(follow, _steps(study)[event.revision :], event)
+            known[event.event_id] = reduce(follow, renames_since(study, event.revision), event)
     return [known[event.event_id] for event in stored]
 
 
 def follow(event: Event, renames: Renames) -> Event:
-    labels = renames.labels.get(event.task, {})
+    labels, ids = renames.labels.get(event.task, {}), {} if event.batch else renames.reports
 
     def now(label: str | None) -> str | None:
         return label and labels.get(label, label)
@@ -34,16 +38,11 @@ def follow(event: Event, renames: Renames) -> Event:
     return replace(
         event,
         task=renames.tasks.get(event.task, event.task),
-        report_id=renames.reports.get(event.report_id, event.report_id),
+        report_id=ids.get(event.report_id, event.report_id),
         shown_label=labels.get(event.shown_label, event.shown_label),
         shown_prediction=now(event.shown_prediction),
         corrected_label=now(event.corrected_label),
     )
-
-
-@per_study
-def _steps(study: Study) -> list[Renames]:
-    return [read_renames(study.folder, revision) for revision in range(study.manifest.revision)]
 
 
 @per_study

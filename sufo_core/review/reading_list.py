@@ -7,6 +7,7 @@ import pandas as pd
 from sufo_core.hashing import digest
 from sufo_core.queue.entries import task_order
 from sufo_core.review.audits import task_audit
+from sufo_core.study.batch_view import BatchView
 from sufo_core.study.flags import flagged_reports
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
@@ -17,6 +18,8 @@ AT_RANDOM = "Drawn at random, to count the wrong labels that are left"
 
 def reading_list(study: Study, task: str) -> pd.DataFrame:
     """By report id. It is the same for all, and no verdict changes it."""
+    if isinstance(study, BatchView):
+        return study.reading_list(task)
     audit = task_audit(study, task)
     return _with_audit(study, task, tuple(audit.sample if audit else ()))
 

@@ -12,6 +12,7 @@ from sufo_core.review.history import followed, study_events
 from sufo_core.review.reading_list import AUDIT, CONTROL, reading_list
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import finals, in_force, is_current, slot, standing
+from sufo_core.study.batch_view import SPOT_CHECK, batch_name
 from sufo_core.study.cells import study_state
 from sufo_core.study.manifest import read_manifest
 from sufo_core.study.memory import per_study
@@ -67,8 +68,9 @@ class Review:
 
     @property
     def queue(self) -> list[str]:
-        """Their list, and any other report that has changed since they judged it."""
-        return list(dict.fromkeys([*self.stale, *self.listed.index.tolist()]))
+        """Their list, with any report that they judged while it was listed, or that has changed."""
+        earlier = (one for one, event in self.verdicts.items() if event.listed_as != "unlisted")
+        return list(dict.fromkeys([*self.stale, *self.listed.index.tolist(), *earlier]))
 
     @property
     def unseen(self) -> list[str]:
@@ -186,6 +188,7 @@ class Review:
             shown_hint=self.hint(report_id),
             shown_verdicts=" ".join(other.event_id for other in self.others(report_id)) or None,
             blind=self.is_blind,
+            batch=batch_name(self.study),
             revision=self.study.manifest.revision,
             listed_as=self._listed_as(report_id),
             note=note.strip().encode(errors="replace").decode(),
@@ -195,7 +198,8 @@ class Review:
         if report_id not in self.listed.index:
             return "unlisted"
         status = self.listed.at[report_id, "status"]
-        return "control" if status == CONTROL else "audit" if status == AUDIT else "flagged"
+        at_random: dict[str, Listing] = {CONTROL: "control", AUDIT: "audit", SPOT_CHECK: "audit"}
+        return at_random.get(str(status), "flagged")
 
     def _save(self, event: Event, event_id: str | None) -> None:
         def replaces_what_was_seen(events: list[Event]) -> None:

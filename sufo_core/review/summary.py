@@ -110,7 +110,14 @@ def progress(study: Study) -> pd.DataFrame:
     decided = study_finals(study)
     rows = []
     for task in study.settings.tasks:
-        listed = reading_list(study, task).index.tolist()
+        # A queue may have shrunk since, and finished work stays counted.
+        earlier = (
+            report_id
+            for (own, report_id), final in decided.items()
+            if own == task and not final.is_stale
+            if any(event.listed_as != "unlisted" for event in final.verdicts)
+        )
+        listed = list(dict.fromkeys([*reading_list(study, task).index.tolist(), *earlier]))
         counts = _count(decided, task, listed)
         rows.append((task, len(listed), counts["reviewed"], counts["hard"], counts[UNRESOLVED]))
     return pd.DataFrame(rows, columns=["task", "queued", "reviewed", "hard", UNRESOLVED])

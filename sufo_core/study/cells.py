@@ -3,10 +3,9 @@
 import pandas as pd
 
 from sufo_core.corpus.reports import Corpus
-from sufo_core.study.format import INPUTS
 from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Study
-from sufo_core.study.renames import TableState
+from sufo_core.study.renames import Renames, TableState, read_renames
 
 CELLS = "cells"
 
@@ -23,9 +22,10 @@ def cells_table(corpus: Corpus) -> pd.DataFrame:
 @per_study
 def cells(study: Study, task: str) -> dict[str, str]:
     """By report id. Empty in a study that was last run in format 1, which did not keep them."""
-    if not (study.folder / INPUTS / study.manifest.inputs / f"{CELLS}.parquet").exists():
+    try:
+        return dict(study.input_table(CELLS, task)[["report_id", "cell"]].to_numpy())
+    except FileNotFoundError:
         return {}
-    return dict(study.input_table(CELLS, task)[["report_id", "cell"]].to_numpy())
 
 
 @per_study
@@ -38,6 +38,11 @@ def study_state(study: Study) -> TableState:
         {name: _every_label(typed[name], study.labels(name)) for name in tasks},
         typed,
     )
+
+
+@per_study
+def renames_since(study: Study, revision: int) -> list[Renames]:
+    return [read_renames(study.folder, own) for own in range(revision, study.manifest.revision)]
 
 
 def corpus_state(corpus: Corpus) -> TableState:

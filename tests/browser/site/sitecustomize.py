@@ -22,6 +22,6 @@ def refuse_other_hosts(event, arguments):
 
 
 # A run that the server starts is a process of its own, and may train.
-if "--out" not in sys.orig_argv:
+if not {"sufo_core.background", "sufo_core.prediction"} & set(sys.orig_argv):
     sys.addaudithook(refuse_torch)
 sys.addaudithook(refuse_other_hosts)

@@ -1,0 +1,1 @@
+"""Labelling new reports with a study's model, and abstaining where it is unsure."""
