@@ -157,7 +157,7 @@ def test_no_label_shapes_its_own_passages_and_no_held_out_label_shapes_any(corpu
 def test_a_saved_reader_reads_alike_and_spells_no_word(corpus, readers):
     saved, texts = readers.reader.to_json(), corpus.reports["text"].tolist()
     assert Reader.from_json(saved).passages(texts, list) == readers.reader.passages(texts, list)
-    assert set(re.findall("[a-z_]{2,}", saved)) == {"max_tokens", "terms", "cues"}
+    assert set(re.findall("[a-z_]{2,}", saved)) == {*vars(readers.reader), "null", "false"}
 
 
 def test_perturbed_readings_differ_and_mostly_keep_the_finding(corpus, readers):

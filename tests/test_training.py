@@ -261,7 +261,7 @@ def test_a_report_cannot_spell_a_special_token(tiny_model):
 
 
 def test_what_cannot_work_is_refused_by_name(tmp_path):
-    with pytest.raises(SufoError, match="t5 is not an encoder"):
+    with pytest.raises(SufoError, match="t5 is an encoder and a decoder"):
         Pretrained("mine", make_model(tmp_path, "t5", d_ff=16))
     with pytest.raises(SufoError, match=r"mine: cannot load no/such.*copy the model to a folder"):
         Pretrained("mine", "no/such")

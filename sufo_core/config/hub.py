@@ -65,10 +65,37 @@ def name_advice(source: str) -> str:
     return f"{hint.strip() or 'Check the name.'} {LOCAL_ADVICE}"
 
 
+def hub_problem(error: BaseException, source: str) -> str:
+    """Why the hub gave no model, from an error and those behind it. Empty if they do not say."""
+    chain = [error]
+    while (behind := chain[-1].__cause__ or chain[-1].__context__) and behind not in chain:
+        chain.append(behind)
+    # By name, since the HTTP library behind the hub's client has changed more than once.
+    kinds = {kind.__name__ for own in chain for kind in type(own).__mro__}
+    responses = (getattr(own, "response", None) for own in chain)
+    status = next((own.status_code for own in responses if own is not None), 0)
+    if "GatedRepoError" in kinds:
+        return f"{source} is gated. Accept its terms on the hub, then run: hf auth login"
+    if "SSLCertVerificationError" in kinds:
+        return (
+            "the hub's certificate is not trusted here. If your network inspects traffic, set "
+            f"SSL_CERT_FILE to its certificate. {LOCAL_ADVICE}"
+        )
+    if "RevisionNotFoundError" in kinds:
+        return f"{source} has no such revision."
+    if kinds & {"RepositoryNotFoundError", "HFValidationError"} or status in (401, 404):
+        return f"the hub gives no model named {source}. {name_advice(source)}"
+    if "ProxyError" in kinds or status in (403, 407):
+        return f"a proxy or firewall refused the request for {source}. {LOCAL_ADVICE}"
+    if status == 429:
+        return "the hub has had too many requests from here. Wait a while, or run: hf auth login"
+    return f"the hub has a fault (HTTP {status}). Try again later." if status >= 500 else ""
+
+
 def cached_commit(source: str, revision: str | None) -> str | None:
-    """The commit that a hub model's name and revision stand for on this computer."""
-    config_file = _cached_config(source, revision)
-    return config_file.parent.name if config_file else None
+    """The commit of this computer's copy of a hub model, if it has one."""
+    folder = cached_model(source, revision)
+    return folder.name if folder else None
 
 
 def fetch_commit(source: str, revision: str | None) -> str | None:
@@ -95,10 +122,8 @@ def _cached_config(source: str, revision: str | None) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     with suppress(ValueError):  # a name that no model can have
-        if isinstance(
-            path := try_to_load_from_cache(source, "config.json", revision=revision), str
-        ):
-            return Path(path)
+        path = try_to_load_from_cache(source, "config.json", revision=revision)
+        return Path(path) if isinstance(path, str) else None
     return None
 
 
@@ -107,14 +132,12 @@ def _fetch_config(source: str, revision: str | None) -> Path | None:
     if (cached := _cached_config(source, revision)) or not find_spec("huggingface_hub"):
         return cached
     import huggingface_hub as hub
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     try:
         # Unlike a download, this is not tried again and again.
         address = hub.hf_hub_url(source, "config.json", revision=revision)
         hub.get_hf_file_metadata(address, timeout=HUB_SECONDS)
         return Path(hub.hf_hub_download(source, "config.json", revision=revision))
-    except (HfHubHTTPError, HFValidationError):
-        raise SufoError(f"the hub gives no model named {source}. {name_advice(source)}") from None
-    except Exception:  # Its HTTP library has errors of its own, and has changed before.
-        raise SufoError(f"the hub cannot be reached for {source}. {name_advice(source)}") from None
+    except Exception as error:  # Its HTTP library has errors of its own, and has changed before.
+        unreached = f"the hub cannot be reached for {source}. {name_advice(source)}"
+        raise SufoError(hub_problem(error, source) or unreached) from None

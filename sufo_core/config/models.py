@@ -1,6 +1,6 @@
 """The [models] sections, and the names that baselines take."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import (
     Field,
@@ -34,6 +34,9 @@ class Model(Section):
     revision: Word | None = None
     group: str = ""
     seeds: Seeds | None = None
+    cased: bool | None = None  # whether its tokenizer keeps capitals; else as its files suggest
+    drop_unused_weights: bool = False
+    lora: int | None = Field(default=None, ge=1, le=1024)  # the rank
     trained: dict[Word, Trained] = {}
     # For a model that is only a column of answers. The first three go by task.
     predictions: dict[Word, Word] = {}
@@ -41,6 +44,12 @@ class Model(Section):
     merge: dict[Word, dict[Word, Word]] = {}  # answer -> label
     file: Word | None = None  # that holds the columns, if the study's table does not
     id: Word | None = None  # that file's column of report ids
+
+    @property
+    def loading(self) -> dict[str, Any]:
+        """What the study file says on how to load and adapt it."""
+        keys = {"cased", "drop_unused_weights", "lora"}
+        return self.model_dump(include=keys, exclude_defaults=True)
 
     @property
     def columns(self) -> list[str]:

@@ -1,13 +1,13 @@
 """The [training] section, and the focus terms of a task."""
 
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import regex
 from pydantic import AfterValidator, Field, model_validator
 
 from sufo_core.config.recipes import RECIPES
-from sufo_core.config.section import Section, Seeds, Words
+from sufo_core.config.section import Section, Seeds, Word, Words
 
 
 @lru_cache(maxsize=256)
@@ -39,10 +39,13 @@ class Training(Section):
     epochs: int | None = Field(default=None, ge=1, le=1000)
     seeds: Seeds = [0]
     folds: int | None = Field(default=None, ge=2, le=20)
+    split_seed: int = Field(default=0, ge=0)
     max_tokens: int = Field(default=128, ge=16)
     read: Literal["passages", "focus", "start"] = "passages"
+    read_from: Word | None = None
+    lowercase: bool = False
     pairs: Literal["apart", "together"] = "apart"
-    head: Literal["fitted", "random"] = "fitted"
+    head: Literal["fitted", "random", "pooler"] = "fitted"
     learning_rate: float | None = Field(default=None, gt=0)
     layer_decay: float = Field(default=1.0, gt=0, le=1)
     batch_size: int = Field(default=8, ge=1)
@@ -67,3 +70,9 @@ class Training(Section):
         # Whoever says how to find the best checkpoint wants it kept.
         implied = {"checkpoint": "best"} if given.keys() & {"select_by", "validate_every"} else {}
         return implied | RECIPES[recipe] | given
+
+    @model_validator(mode="after")
+    def _reads_from_a_start(self) -> Self:
+        if self.read_from and self.read != "start":
+            raise ValueError('read_from says where the start is, so it needs read = "start".')
+        return self

@@ -74,9 +74,10 @@ def _reads_alike(corpus: Corpus, task: str, earlier: Study) -> bool:
     return (
         corpus.settings.tasks[task].focus == earlier.settings.tasks[task].focus
         and (now.max_tokens, now.read == "start") == (then.max_tokens, then.read == "start")
+        and not any(model.loading for model in corpus.settings.models.values())
         and all(
             getattr(now, name) == getattr(usual, name)
-            for name in ("pairs", "head", "balance", "label_smoothing")
+            for name in ("pairs", "head", "balance", "label_smoothing", "read_from", "lowercase")
         )
         and corpus.reports["text"].equals(earlier.reports["text"])
     )

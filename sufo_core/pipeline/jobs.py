@@ -16,8 +16,8 @@ from sufo_core.study.format import MAIN
 from sufo_core.study.run import RunId
 from sufo_core.tasks import SIMILARITY
 
-# These reach a run through its seed and splits, which its key holds already.
-INDIRECT_SETTINGS = {"recipe", "seeds", "folds"}
+# These reach a run through its seed, splits and texts, which its key holds already.
+INDIRECT_SETTINGS = {"recipe", "seeds", "folds", "split_seed", "read_from", "lowercase"}
 TRAINING_VERSION = 2  # of what no setting names
 
 

@@ -80,22 +80,25 @@ class Models:
 
     @cached_property
     def identities(self) -> dict[str, str]:
-        """A hub model by its name and commit, a folder by its contents."""
-        return {
-            name: folder_identity(folder)
-            if (folder := self._folders[name])
-            else digest(model.source, self.commits.get(name))
-            for name, model in self._settings.models.items()
-        }
+        """A hub model by its name and commit, a folder by its contents; and how it is loaded."""
+        identities = {}
+        for name, model in self._settings.models.items():
+            folder = self._folders[name]
+            own = (
+                folder_identity(folder) if folder else digest(model.source, self.commits.get(name))
+            )
+            identities[name] = digest(own, model.loading) if model.loading else own
+        return identities
 
     def load(self, name: str) -> "Pretrained":
         if name not in self._loaded:
             require_torch()
             from sufo_core.training.pretrained import Pretrained
 
-            source = self._folders[name] or str(self._settings.models[name].source)
+            model, commit = self._settings.models[name], self.commits.get(name)
+            source = self._folders[name] or str(model.source)
             self._loaded[name] = Pretrained(
-                name, source, self.commits.get(name), trust_code=self._trust_code
+                name, source, commit, trust_code=self._trust_code, **model.loading
             )
         return self._loaded[name]
 

@@ -27,6 +27,7 @@ from sufo_core.tasks import SIMILARITY
 from sufo_core.training.device import pick_device
 from sufo_core.training.finetune import Examples, FineTuning, stage_work
 from sufo_core.training.fitted import FittedModel
+from sufo_core.training.lora import require_peft
 from sufo_core.training.optimizer import top_learning_rate
 from sufo_core.training.pooling import pool_pairs
 from sufo_core.training.pretrained import Pretrained
@@ -43,15 +44,23 @@ class OwnRun:
         pretrained.try_out()
         if settings.layer_decay < 1 and not pretrained.has_separate_layers:
             raise pretrained.refusal("has no separate layers for layer_decay to act on")
+        if settings.head == "pooler":
+            pretrained.require_pooler()
+        if pretrained.lora:
+            require_peft()
         case = job.case
         assert case.readers, "SUFO's own runs always have a reader"
-        self._job, self._pretrained, self._settings = job, pretrained, settings
+        rate = top_learning_rate(
+            settings, pretrained.config.hidden_size, lora=bool(pretrained.lora)
+        )
+        self._job, self._pretrained = job, pretrained
+        self._settings = settings.model_copy(update={"learning_rate": rate})
         self._readers, self._apart = case.readers, is_apart(case, settings)
         self._device = pick_device(device)
         self.known: dict[str, Any] = {
             "device": self._device,
             "model_revision": pretrained.revision,
-            "learning_rate": top_learning_rate(settings, pretrained.config.hidden_size),
+            "learning_rate": rate,
         }
         self._schedule = schedule(settings, int((case.splits == "train").sum()), case.outputs)
         self._stage_work = stage_work(self._schedule, case.splits)
@@ -85,7 +94,7 @@ class OwnRun:
             history=tuning.history,
             best=best,
             best_epoch=tuning.best.epoch,
-            head=model.linear_head(),
+            head=model.outputs if model.has_pooler else model.linear_head(),
             random_features=start.random_features,
             perplexity=start.perplexity,
             pools=pools,

@@ -84,7 +84,8 @@ def _key(corpus: Corpus, task: str, splits: pd.DataFrame, models: Models) -> str
     if fitting.learns_cues(corpus, task):
         groups = corpus.reports.loc[labels.index, "group"].tolist()
         shaped_by = [labels.tolist(), groups, fitting.task_names(corpus, task)]
-    settings = corpus.settings.tasks[task].focus, training.max_tokens, training.read
+    how = training.model_dump(include={"max_tokens", "read", "read_from", "lowercase"})
+    settings = corpus.settings.tasks[task].focus, how
     return digest(
         fitting.VERSION, corpus.texts_key, splits.to_numpy().tolist(), settings, shaped_by
     )

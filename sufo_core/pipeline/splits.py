@@ -17,8 +17,9 @@ def lasting_splits(
     corpus: Corpus, task: str, earlier: Study | None
 ) -> tuple[str, pd.DataFrame, pd.DataFrame]:
     """The key of the way that a task is split, its splits, and those that it no longer uses."""
-    data = corpus.settings.data
-    scheme = digest(corpus.settings.training.folds, data.gives_splits, data.group)
+    data, training = corpus.settings.data, corpus.settings.training
+    seeded = filter(None, [training.split_seed])
+    scheme = digest(training.folds, data.gives_splits, data.group, *seeded)
     known = _known_splits(corpus, earlier)
     known = known[known["task"] == task]
     splits = split_task(corpus, task, known[known["scheme"] == scheme])

@@ -39,6 +39,8 @@ class Start:
         return self._pretrained.random_features(self._device).extract(self._tokens)
 
     def perplexity(self) -> PerplexityResult:
+        if self._pretrained.is_decoder:
+            return "not measured"  # Its perplexity cannot be set beside that of masked words.
         passages = self._job.case.passages
         sample = sample_texts(passages.rows)
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -99,14 +99,15 @@ def fit_readers(corpus: Corpus, task: str, splits: pd.DataFrame) -> CrossFitted:
     training, labelled = corpus.settings.training, corpus.tasks[task]
     terms = () if training.read == "start" else tuple(corpus.settings.tasks[task].focus)
     parts = cross_fitting_parts(corpus, splits)
+    reader = Reader(training.max_tokens, terms, None, training.read_from, training.lowercase)
     if not learns_cues(corpus, task):
-        return CrossFitted([Reader(training.max_tokens, terms)], parts)
+        return CrossFitted([reader], parts)
     texts = corpus.reports.loc[parts.index[parts < PARTS], "text"]
     texts = texts.iloc[sample_rows(texts.tolist(), MAX_CHARACTERS)]
     labels = label_indices(labelled.labels[texts.index], labelled.names)
     names = task_names(corpus, task)
     learned = learn_cues(texts.tolist(), labels, parts[texts.index].to_numpy(), PARTS, names)
-    return CrossFitted([Reader(training.max_tokens, terms, cues) for cues in learned], parts)
+    return CrossFitted([replace(reader, cues=cues) for cues in learned], parts)
 
 
 def strongest_phrases(reader: Reader, texts: Sequence[str]) -> list[str]:

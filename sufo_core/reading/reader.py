@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from sufo_core.reading.cues import Cues
-from sufo_core.reading.focus import Focus, Span
+from sufo_core.reading.focus import Focus, Span, find_hits
 from sufo_core.reading.passages import GAP, Budget, choose_passages, model_input
 from sufo_core.reading.words import Words, batches, mend_slips, split_words
 
@@ -34,6 +34,8 @@ class Reader:
     max_tokens: int
     terms: tuple[str, ...] = ()
     cues: Cues | None = None
+    start: str | None = None  # the words that it reads from, where a report has them
+    lowercase: bool = False
 
     @property
     def cut_at(self) -> int | None:
@@ -47,10 +49,18 @@ class Reader:
         seconds: Sequence[int] | None = None,
     ) -> list[list[Span]]:
         """Each text's passages, in the order that the models read them."""
-        if self.cues is None:
-            hits = list(map(Focus(self.terms).hits, texts))
-            return choose_passages(texts, hits, budgets(), seconds)
-        return [places.read() for places in self.places(texts)]
+        if self.cues:
+            return [places.read() for places in self.places(texts)]
+        skips = [0] * len(texts)
+        if self.start and not any(seconds or ()):
+            skips = [min(find_hits(text, [self.start])[0], default=(0, 0))[0] for text in texts]
+        texts = [text[skip:] for text, skip in zip(texts, skips, strict=True)]
+        hits = list(map(Focus(self.terms).hits, texts))
+        chosen = choose_passages(texts, hits, list(map(self._as_read, budgets())), seconds)
+        return [
+            [(start + skip, end + skip) for start, end in spans]
+            for spans, skip in zip(chosen, skips, strict=True)
+        ]
 
     def places(self, texts: Sequence[str]) -> Iterator["Places"]:
         """Where the cues and the focus terms stand in each text."""
@@ -62,25 +72,25 @@ class Reader:
                 yield Places(self, text, words, row, weights, general)
 
     def model_input(self, text: str, spans: Sequence[Span], second: int = 0) -> tuple[str, ...]:
-        if self.cues is None:
-            return model_input(text, spans, second)
-        passages = (RULED_LINE.sub(r"\1 ", mend_slips(text[start:end])) for start, end in spans)
-        # A tokenizer would give the 3 of pT3 another token than the 3 of "stage 3".
-        return (" ".join(LETTER_BY_DIGIT.sub(" ", f" {GAP} ".join(passages)).split()),)
+        parts = (_spelled_out(text, spans),) if self.cues else model_input(text, spans, second)
+        return tuple(map(str.lower, parts)) if self.lowercase else parts
 
     def to_json(self) -> str:
         """Cues are kept as hashes, so this spells out no words of a report."""
         cues = self.cues and [self.cues.hashes.tolist(), self.cues.weights.tolist()]
-        return json.dumps({"max_tokens": self.max_tokens, "terms": self.terms, "cues": cues})
+        return json.dumps(vars(self) | {"cues": cues})
 
     @classmethod
     def from_json(cls, saved: str) -> Self:
         fields = json.loads(saved)
-        reader = cls(fields["max_tokens"], tuple(fields["terms"]))
-        if fields["cues"] is None:
-            return reader
-        hashes, weights = fields["cues"]
-        return replace(reader, cues=Cues(np.array(hashes, np.uint64), np.array(weights, float)))
+        if cues := fields["cues"]:
+            fields["cues"] = Cues(np.array(cues[0], np.uint64), np.array(cues[1], float))
+        return cls(**fields | {"terms": tuple(fields["terms"])})
+
+    def _as_read(self, budget: Budget) -> Budget:
+        if not self.lowercase:
+            return budget
+        return Budget(budget.tokens, lambda words: budget.count(list(map(str.lower, words))))
 
 
 class Places:
@@ -153,6 +163,12 @@ class Places:
         """With a sign that follows it, such as the minus of a negative stain."""
         end = int(self._ends[word])
         return end + bool(re.match(r"[^\w\s]", self.text[end : end + 1]))
+
+
+def _spelled_out(text: str, spans: Sequence[Span]) -> str:
+    passages = (RULED_LINE.sub(r"\1 ", mend_slips(text[start:end])) for start, end in spans)
+    # A tokenizer would give the 3 of pT3 another token than the 3 of "stage 3".
+    return " ".join(LETTER_BY_DIGIT.sub(" ", f" {GAP} ".join(passages)).split())
 
 
 def _take(turns: np.ndarray, first: int, last: int) -> None:

@@ -14,13 +14,20 @@ TOKENS_PER_PASS = {"cpu": 2048, "mps": 8192, "cuda": 32768}
 CUDA_LENGTH_STEP = 64
 
 
+def cls_column(tokenizer: Any) -> int | None:
+    """Where a tokenizer puts its classification token: first, last or, as a decoder's, nowhere."""
+    ids = tokenizer("a")["input_ids"]
+    return next((at for at in (0, -1) if ids and ids[at] == tokenizer.cls_token_id), None)
+
+
 class Batcher:
-    """Pads away from the classification token, so that it stands first or last in every row."""
+    """Pads away from the classification token, so that it stands first or last in every row.
+
+    A decoder's rows are padded at the end, which none of their tokens can see.
+    """
 
     def __init__(self, tokenizer: Any) -> None:
-        is_first = tokenizer("a")["input_ids"][0] == tokenizer.cls_token_id
-        self.cls_column = 0 if is_first else -1
-        self.cls_id: int = tokenizer.cls_token_id
+        self.cls_column = cls_column(tokenizer)
         self.pad_id: int = tokenizer.pad_token_id or 0
         self._frame = list(set(tokenizer.all_special_ids) - {tokenizer.unk_token_id})
 
@@ -43,9 +50,18 @@ class Batcher:
         ids = batch["input_ids"]
         return ~torch.isin(ids, ids.new_tensor(self._frame)) & batch["attention_mask"].bool()
 
-    def features(self, hidden_states: Sequence[Tensor]) -> list[Tensor]:
-        """One tensor (reports, width) for each layer after the embeddings."""
-        return [state[:, self.cls_column] for state in hidden_states[1:]]
+    def features(self, states: Sequence[Tensor], batch: dict[str, Tensor]) -> list[Tensor]:
+        """Of each (reports, tokens, width), the classification token or a decoder's last token."""
+        if self.cls_column is not None:
+            return [state[:, self.cls_column] for state in states]
+        last = batch["attention_mask"].sum(dim=1) - 1
+        return [state[torch.arange(len(last), device=last.device), last] for state in states]
+
+
+def stacked(batch: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Where pairs are encoded apart, the same batch with the second texts below the first."""
+    keys = (key for key in batch if SECOND + key in batch)
+    return {key: torch.cat([batch[key], batch[SECOND + key]]) for key in keys} or batch
 
 
 def send(array: np.ndarray, device: torch.device) -> Tensor:

@@ -6,11 +6,21 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
+from torch.nn.functional import dropout, normalize
 
 from sufo_core.stats.probing import LinearHead
 from sufo_core.training import fast_path
-from sufo_core.training.batches import SECOND, Batcher, Tokens, longest, padded_length, passes, send
+from sufo_core.training.batches import (
+    SECOND,
+    Batcher,
+    Tokens,
+    longest,
+    padded_length,
+    passes,
+    send,
+    stacked,
+)
+from sufo_core.training.device import is_out_of_memory
 
 Advance = Callable[[int], object]
 
@@ -41,7 +51,7 @@ class Features(nn.Module):
         length, scaled by the root of the width. So its sum is in proportion to their cosine.
         """
         if SECOND + "input_ids" in batch:
-            both, states = self._encode_apart(batch)
+            states = self.token_states(both := stacked(batch))
             mask, scale = both["attention_mask"][..., None], states[0].shape[-1] ** 0.5
             means = (normalize((state.float() * mask).sum(dim=1)) for state in states)
             return [scale * torch.mul(*mean.chunk(2)) for mean in means]
@@ -50,30 +60,24 @@ class Features(nn.Module):
             return fast_path.layer_features(
                 self.encoder, batch, packed=packed, compiled=self.compiled
             )
-        return [state[:, self.batcher.cls_column] for state in self.token_states(batch)[1]]
+        return self.batcher.features(self.token_states(batch), batch)
 
-    def token_states(self, batch: dict[str, Tensor]) -> tuple[dict[str, Tensor], list[Tensor]]:
-        """The batch with each pair in one row, and each layer's states (reports, tokens, width)."""
-        if SECOND + "input_ids" not in batch:
-            return batch, list(self.encoder(**batch, output_hidden_states=True).hidden_states[1:])
-        both, states = self._encode_apart(batch)
-        joined = {key: torch.cat(own.chunk(2), dim=1) for key, own in both.items()}
-        return joined, [torch.cat(state.chunk(2), dim=1) for state in states]
-
-    def _encode_apart(self, batch: dict[str, Tensor]) -> tuple[dict[str, Tensor], list[Tensor]]:
-        """With the second texts in rows below the first."""
-        keys = (key for key in batch if not key.startswith(SECOND))
-        return self.token_states(
-            {key: torch.cat([batch[key], batch[SECOND + key]]) for key in keys}
-        )
+    def token_states(self, batch: dict[str, Tensor]) -> list[Tensor]:
+        """One tensor (reports, tokens, width) for each encoder layer."""
+        if self.encoder.config.model_type == "longformer":
+            # Without this, its classification token sees only the start of a report.
+            is_first = torch.zeros_like(batch["attention_mask"])
+            is_first[:, 0] = 1
+            batch = batch | {"global_attention_mask": is_first}
+        return list(self.encoder(**batch, output_hidden_states=True).hidden_states[1:])
 
     def extract(self, reports: Sequence[Tokens], advance: Advance = unwatched) -> np.ndarray:
         """Features (layers, reports, width), without dropout."""
         while True:
             try:
                 return self._extract(reports, advance)
-            except torch.OutOfMemoryError:
-                if self._pass_share <= SMALLEST_PASS:
+            except RuntimeError as error:
+                if self._pass_share <= SMALLEST_PASS or not is_out_of_memory(error):
                     raise
                 self._pass_share /= 2
 
@@ -98,22 +102,30 @@ class Features(nn.Module):
 
 
 class Classifier(Features):
-    """With one output, it regresses a score."""
+    """With one output, it regresses a score. With `pooler`, BERT's own comes before the head."""
 
-    def __init__(self, encoder: Any, tokenizer: Any, outputs: int) -> None:
+    def __init__(self, encoder: Any, tokenizer: Any, outputs: int, *, pooler: bool = False) -> None:
         super().__init__(encoder, tokenizer)
         self.head = nn.Linear(encoder.config.hidden_size, outputs)
+        self.has_pooler = pooler
 
     def forward(self, batch: dict[str, Tensor]) -> Tensor:
         last = self.layer_features(batch)[-1]
         with torch.autocast(last.device.type, enabled=False):
-            logits: Tensor = self.head(last.float())
-        return logits
+            return self._logits(last.float(), self.training)
 
     @torch.no_grad()
     def outputs(self, features: np.ndarray) -> np.ndarray:
         """The head's (reports, outputs), from the last layer's features (reports, width)."""
-        return np.asarray(self.head(torch.tensor(features, device=self.device)).cpu().numpy())
+        last = torch.tensor(features, dtype=torch.float32, device=self.device)
+        return np.asarray(self._logits(last, training=False).cpu().numpy())
+
+    def _logits(self, last: Tensor, training: bool) -> Tensor:
+        if self.has_pooler:
+            pooled = self.encoder.pooler.dense(last).tanh()
+            last = dropout(pooled, self.encoder.config.hidden_dropout_prob, training)
+        logits: Tensor = self.head(last)
+        return logits
 
     @torch.no_grad()
     def set_head(self, head: LinearHead) -> None:

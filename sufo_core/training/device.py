@@ -1,6 +1,9 @@
 """Picks the processor to train on."""
 
 import os
+import shutil
+import sys
+from functools import cache
 
 import torch
 
@@ -17,7 +20,25 @@ def pick_device(asked: str = "auto") -> str:
     available = [name for name, found in present.items() if found]
     if asked != "auto" and asked not in available:
         raise SufoError(f"No {asked} device here. This machine has: {', '.join(available)}.")
+    if asked == "auto" and available[0] == "cpu":
+        _note_unused_gpu()
     return available[0] if asked == "auto" else asked
+
+
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Apple's MPS raises a plain RuntimeError."""
+    return isinstance(error, torch.OutOfMemoryError) or "MPS backend out of memory" in str(error)
+
+
+@cache
+def _note_unused_gpu() -> None:
+    if shutil.which("nvidia-smi") and "CUDA_VISIBLE_DEVICES" not in os.environ:
+        cause = "cannot work with its driver" if torch.version.cuda else "is built without CUDA"
+        print(
+            f"This computer has NVIDIA's driver, but the installed torch {cause}, so the CPU is "
+            "used. A GPU would be far faster.",
+            file=sys.stderr,
+        )
 
 
 def visible_gpus() -> list[str]:

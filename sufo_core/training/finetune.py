@@ -21,7 +21,8 @@ from sufo_core.training.batches import SECOND, Tokens
 from sufo_core.training.classifier import Advance, Classifier
 from sufo_core.training.dropout import use_fast_dropout
 from sufo_core.training.heads import centroid_head, cosine_head
-from sufo_core.training.optimizer import follow_schedule, make_optimizer
+from sufo_core.training.lora import add_adapters
+from sufo_core.training.optimizer import follow_schedule, make_optimizer, trainable
 from sufo_core.training.pretrained import Pretrained
 from sufo_core.training.steps import RecordedSteps, Steps
 from sufo_core.training.vocabulary import narrow_vocabulary, widen_vocabulary
@@ -83,13 +84,18 @@ class FineTuning:
         targets = np.concatenate([np.tile(truth, len(readings)), named])
 
         encoder = pretrained.load_weights(attention_dropout=settings.attention_dropout)
-        self.model = Classifier(encoder, pretrained.tokenizer, examples.outputs)
         is_apart = SECOND + "input_ids" in inputs[0]
+        pooler = settings.head == "pooler" and not is_apart
+        self.model = Classifier(encoder, pretrained.tokenizer, examples.outputs, pooler=pooler)
         if is_apart:
             self.model.set_head(cosine_head(start_features[train], truth))
         elif settings.head == "fitted" and not self._regresses:
             self.model.set_head(centroid_head(start_features[train], truth, examples.outputs))
-        narrow_vocabulary(encoder, [*examples.tokens, *inputs], self.model.batcher.pad_id)
+        self._adapted = add_adapters(encoder, pretrained.lora) if pretrained.lora else None
+        if self._adapted:
+            self.model.use_fast_path = False  # which reads the frozen weights directly
+        else:
+            narrow_vocabulary(encoder, [*examples.tokens, *inputs], self.model.batcher.pad_id)
         if device == "cpu":
             use_fast_dropout(encoder)
         self.model.to(device)
@@ -139,12 +145,14 @@ class FineTuning:
     def finish(self) -> Snapshot:
         """Make `model` the checkpoint that is kept, fit for any text, and give its view."""
         if self.best is not self.history[-1]:
-            self.model.load_state_dict(self._best_weights)
+            self.model.load_state_dict(self._best_weights, strict=False)
         # Four times the model's size, which the analyses can use.
         self._best_weights.clear()
         self._optimizer.zero_grad()
         del self._optimizer, self._steps
         snapshot = self._best_snapshot or self.snapshot()
+        if self._adapted:
+            self._adapted.merge_and_unload()
         widen_vocabulary(self.model.encoder)
         head = self.model.linear_head()
         scaled = head.weights * self._spread, head.bias * self._spread + self._mean
@@ -163,14 +171,16 @@ class FineTuning:
 
     def state(self) -> dict[str, np.ndarray]:
         """All that the next stage depends on."""
-        tensors = {f"model/{name}": weight for name, weight in self.model.state_dict().items()}
+        tensors: dict[str, Tensor] = {
+            f"model/{name}": weight for name, weight in trainable(self.model).items()
+        }
         if self.best is not self.history[-1]:
             tensors |= {f"best/{name}": weight for name, weight in self._best_weights.items()}
         for index, moments in self._optimizer.state_dict()["state"].items():
             tensors |= {f"optimizer/{index}/{name}": own for name, own in moments.items()}
         tensors["dropout"] = torch.get_rng_state()
         facts = self._step, list(map(astuple, self.history)), self._rng.bit_generator.state
-        arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+        arrays = {name: tensor.detach().cpu().numpy() for name, tensor in tensors.items()}
         return arrays | {"facts": np.array(json.dumps(facts))}
 
     def resume(self, state: Mapping[str, np.ndarray]) -> None:
@@ -180,7 +190,7 @@ class FineTuning:
 
         self._step, history, self._rng.bit_generator.state = json.loads(str(state["facts"]))
         self.history = [Validation(*moment) for moment in history]
-        self.model.load_state_dict(under("model/"))
+        self.model.load_state_dict(under("model/"), strict=False)
         self._best_weights = under("best/") or under("model/")
         stored = self._optimizer.state_dict()
         for name, tensor in under("optimizer/").items():
@@ -241,5 +251,5 @@ class FineTuning:
         if self.best is validation:
             self._best_snapshot = snapshot
             if self._settings.checkpoint == "best":
-                weights = self.model.state_dict()
-                self._best_weights = {name: own.clone() for name, own in weights.items()}
+                weights = trainable(self.model)
+                self._best_weights = {name: own.detach().clone() for name, own in weights.items()}

@@ -77,6 +77,7 @@ class FittedModel:
         _save_weights(self.classifier.head, folder / HEAD, half=False)
         (folder / READER).write_text(self.reader.to_json(), "utf-8")
         task = {"kind": self.kind.name, "labels": self.labels, "apart": self.apart}
+        task["pooler"] = self.classifier.has_pooler
         (folder / TASK).write_text(json.dumps(task, indent=1), "utf-8")
 
     @classmethod
@@ -89,7 +90,12 @@ class FittedModel:
         except (OSError, ValueError, KeyError, SafetensorError):
             raise SufoError(f"{folder} holds no whole model that SUFO has saved.") from None
         pretrained = Pretrained(folder.name, folder, trust_code=trust_code)
-        classifier = Classifier(pretrained.load_weights(), pretrained.tokenizer, len(head["bias"]))
+        classifier = Classifier(
+            pretrained.load_weights(),
+            pretrained.tokenizer,
+            len(head["bias"]),
+            pooler=task.get("pooler", False),
+        )
         classifier.head.load_state_dict(head)
         classifier.to(pick_device(device)).eval()
         return cls(classifier, pretrained, reader, kind, task["labels"], task["apart"])

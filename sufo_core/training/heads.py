@@ -7,6 +7,7 @@ from sufo_core.stats.probing import LinearHead
 # Of a standardised score against the cosine. An encoder whose cosines hardly differ would
 # otherwise get a slope so steep that any step throws it off.
 SLOPES = 1, 8
+WIDEST_LOGITS = 2  # as a standard deviation
 
 
 def centroid_head(features: np.ndarray, labels: np.ndarray, n_labels: int) -> LinearHead:
@@ -17,6 +18,8 @@ def centroid_head(features: np.ndarray, labels: np.ndarray, n_labels: int) -> Li
     weights = np.zeros((n_labels, features.shape[1]))
     weights[present] = centroids - centre
     weights /= np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-9)
+    # Some decoders' features are so large that the first answers would be far too sure.
+    weights /= max(1, ((features - centre) @ weights.T).std() / WIDEST_LOGITS)
     return LinearHead(weights.T, -weights @ centre)
 
 

@@ -11,11 +11,12 @@ from sufo_core.config.training import Training
 # Wider encoders need smaller steps: 1e-4 at width 384, 5e-5 at 768.
 LEARNING_RATE_TIMES_WIDTH = 0.0384
 MAX_DEFAULT_LEARNING_RATE = 3e-4
+LORA_FACTOR = 5  # Adapters start at zero, and need larger steps.
 
 
-def top_learning_rate(settings: Training, width: int) -> float:
+def top_learning_rate(settings: Training, width: int, *, lora: bool = False) -> float:
     by_width = min(LEARNING_RATE_TIMES_WIDTH / width, MAX_DEFAULT_LEARNING_RATE)
-    return settings.learning_rate or by_width
+    return settings.learning_rate or by_width * (LORA_FACTOR if lora else 1)
 
 
 def layer_stack(encoder: Any) -> list[nn.Module]:
@@ -23,6 +24,10 @@ def layer_stack(encoder: Any) -> list[nn.Module]:
     depth = encoder.config.num_hidden_layers
     stacks = (module for module in encoder.modules() if isinstance(module, nn.ModuleList))
     return next((list(stack) for stack in stacks if len(stack) == depth), [])
+
+
+def trainable(model: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: own for name, own in model.named_parameters() if own.requires_grad}
 
 
 def make_optimizer(model: nn.Module, encoder: Any, settings: Training) -> torch.optim.AdamW:
@@ -35,7 +40,7 @@ def make_optimizer(model: nn.Module, encoder: Any, settings: Training) -> torch.
     }
     groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
     top = top_learning_rate(settings, encoder.config.hidden_size)
-    for name, parameter in model.named_parameters():
+    for name, parameter in trainable(model).items():
         steps = steps_down.get(parameter, len(layers) if "emb" in name else 0)
         is_bias_or_norm = parameter.ndim <= 1
         decay = 0.0 if is_bias_or_norm else settings.weight_decay

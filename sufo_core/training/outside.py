@@ -66,7 +66,7 @@ class OutsideClassifier:
         for rows in passes(reports, model.device):
             batch = self._batcher.pad([reports[row] for row in rows], model.device)
             output = model(**batch, output_hidden_states=True, return_dict=True)
-            layers = self._batcher.features(output.hidden_states)
+            layers = self._batcher.features(output.hidden_states[1:], batch)
             features[:, rows] = torch.stack(layers).float().cpu().numpy()
             logits[rows] = output.logits[:, self._order].float().cpu().numpy()
             advance(len(rows))

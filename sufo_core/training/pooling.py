@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from sufo_core.stats.representations import POOLS
-from sufo_core.training.batches import Tokens, passes
+from sufo_core.training.batches import Tokens, passes, stacked
 from sufo_core.training.classifier import Features
 
 
@@ -18,13 +18,16 @@ def pool_pairs(model: Features, pairs: Sequence[Tokens]) -> np.ndarray:
     shape = (config.num_hidden_layers, len(POOLS), len(pairs), config.hidden_size)
     pooled = np.empty(shape, dtype=np.float32)
     for rows in passes(pairs, model.device, share=0.5):
-        batch, states = model.token_states(batcher.pad([pairs[row] for row in rows], model.device))
-        is_cls = batch["input_ids"] == batcher.cls_id  # twice in a row, if encoded apart
-        text = batcher.is_text(batch)
+        batch = stacked(batcher.pad([pairs[row] for row in rows], model.device))
+        states, text = model.token_states(batch), batcher.is_text(batch)
+        # Of pairs that are encoded apart, each second text goes back beside its first.
+        sides = len(text) // len(rows)
+        text = torch.cat(text.chunk(sides), dim=1)
         sentence = (text & ~torch.nn.functional.pad(text, (1, -1))).cumsum(dim=1)
         masks = {"a": text & (sentence == 1), "b": text & (sentence > 1), "all": text}
-        for layer, state in enumerate(states):
-            found = {"cls": state[is_cls].view(len(rows), -1, state.shape[-1]).mean(dim=1)}
+        for layer, cls in enumerate(batcher.features(states, batch)):
+            state = torch.cat(states[layer].chunk(sides), dim=1)
+            found = {"cls": torch.stack(cls.chunk(sides)).mean(dim=0)}
             for side, mask in masks.items():
                 held = mask[..., None]
                 found[f"mean_{side}"] = (state * held).sum(dim=1) / held.sum(dim=1).clamp(min=1)

@@ -1,6 +1,6 @@
-"""Loads a Hugging Face encoder and its tokenizer, and refuses what cannot work."""
+"""Loads a Hugging Face model and its tokenizer, and refuses what cannot work."""
 
-import os
+import sys
 from collections.abc import Sequence
 from copy import deepcopy
 from pathlib import Path
@@ -9,21 +9,22 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from safetensors import SafetensorError
-from transformers import AutoConfig, AutoModel, AutoTokenizer
+from transformers import MODEL_FOR_CAUSAL_LM_MAPPING, MODEL_FOR_MASKED_LM_MAPPING, AutoModel
 
-from sufo_core.config.hub import cached_model, name_advice
 from sufo_core.drafting.estimate import CHARACTERS_PER_TOKEN
 from sufo_core.errors import SufoError, some
 from sufo_core.reading.passages import Budget
-from sufo_core.training.batches import SECOND, Tokens
+from sufo_core.training.batches import SECOND, Tokens, cls_column
 from sufo_core.training.classifier import Features
+from sufo_core.training.loading import Checkpoint, unused_encoder_weights
 from sufo_core.training.matmul import with_fast_matmul
 from sufo_core.training.optimizer import layer_stack
 
 Text = tuple[str, ...]  # one text, or a pair
 
-ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout")
+ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout", "attn_pdrop")
+# BigBird's sparse attention lets padding change a feature, and gives way at the first short batch.
+CONFIG_CHANGES = {"use_cache": False, "attention_type": "original_full"}
 TRIAL_TEXTS = [("one two three four five six",), ("seven",)]
 
 
@@ -34,18 +35,20 @@ class Encoder:
         self.name, self.config, self.tokenizer = name, config, tokenizer
         self.trusts_code = False
         self._prices: dict[str, int] = {}
-        ids = tokenizer("a")["input_ids"]
-        if (
-            config.is_encoder_decoder
-            or getattr(config, "is_decoder", False)
-            or tokenizer.cls_token_id not in ids[:1] + ids[-1:]
-        ):
-            raise self.refusal("is not an encoder with a classification token")
+        self.is_decoder = cls_column(tokenizer) is None
+        if config.is_encoder_decoder:
+            raise self.refusal("is an encoder and a decoder in one")
+        if self.is_decoder:
+            is_causal = type(config) in MODEL_FOR_CAUSAL_LM_MAPPING and (
+                type(config) not in MODEL_FOR_MASKED_LM_MAPPING
+            )
+            if not is_causal or tokenizer.eos_token_id is None:
+                raise self.refusal("has no classification token, and is no causal decoder")
 
     def refusal(self, reason: str) -> SufoError:
         return SufoError(
             f"Model {self.name}: {self.config.model_type} {reason}. Choose one such as BERT, "
-            "RoBERTa or MiniLM."
+            "RoBERTa, MiniLM or GPT-2."
         )
 
     @property
@@ -56,7 +59,7 @@ class Encoder:
         return int(min(usable, self.tokenizer.model_max_length))
 
     def budget(self, max_tokens: int, *, pair: bool = False) -> Budget:
-        special = self.tokenizer.num_special_tokens_to_add(pair=pair)
+        special = self.tokenizer.num_special_tokens_to_add(pair=pair) + self.is_decoder * (1 + pair)
         return Budget(min(max_tokens, self.longest_input) - special, self.count_tokens)
 
     def count_tokens(self, words: list[str]) -> list[int]:
@@ -81,7 +84,26 @@ class Encoder:
             ]
         # The leading space makes a word cost the same wherever it stands.
         spaced = [tuple(f" {part}" for part in text) for text in texts]
-        return self.tokenize_as_typed(spaced, max_tokens)
+        return (self._tokenize_to_end if self.is_decoder else self.tokenize_as_typed)(
+            spaced, max_tokens
+        )
+
+    def _tokenize_to_end(self, texts: Sequence[Text], max_tokens: int | None) -> list[Tokens]:
+        """For a decoder, each text closes with the end token, which has seen all before it."""
+        longest, end = (
+            min(max_tokens or self.longest_input, self.longest_input),
+            self.tokenizer.eos_token_id,
+        )
+        sides = [
+            self.tokenize_as_typed([(text,) for text in side], longest - 1)
+            for side in zip(*texts, strict=True)
+        ]
+        found = []
+        for parts in zip(*sides, strict=True):
+            ids = np.concatenate([np.append(part["input_ids"], end) for part in parts])
+            ids = np.append(ids[:-1][: longest - 1], end).astype(np.int32)
+            found.append({"input_ids": ids, "attention_mask": np.ones_like(ids)})
+        return found
 
     def tokenize_as_typed(
         self, texts: Sequence[Text], max_tokens: int | None = None
@@ -125,18 +147,27 @@ class Pretrained(Encoder):
         *,
         tokenizer: Any = None,
         trust_code: bool = False,
+        cased: bool | None = None,
+        drop_unused_weights: bool = False,
+        lora: int | None = None,
     ) -> None:
-        """`tokenizer` stands in where the source has none."""
+        """`tokenizer` stands in where the source has none. The last three are a study file's."""
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self.name, self.source = name, str(source)
-        self.revision, self.trusts_code = revision, trust_code
+        self.source, self.revision, self.lora = str(source), revision, lora
+        self._checkpoint = Checkpoint(name, self.source, revision, trust_code)
+        self._drops_unused = drop_unused_weights
         self._has_separate_layers: bool | None = None  # Known once it has been tried out.
-        config = self._load(AutoConfig)
+        config = self._checkpoint.config()
+        config.update({key: own for key, own in CONFIG_CHANGES.items() if hasattr(config, key)})
         if tokenizer is None or Path(source, "tokenizer_config.json").is_file():
-            tokenizer = self._load(AutoTokenizer)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):
-            raise SufoError(f"Model {name}: {self.source} has no tokenizer files.")
+            tokenizer, is_mended = self._checkpoint.tokenizer(config, cased)
+            if is_mended:
+                print(
+                    f"Model {name}: its vocabulary has capitals, so the text is not lower-cased. "
+                    "Set `cased` in its section to decide.",
+                    file=sys.stderr,
+                )
         super().__init__(name, config, tokenizer)
         self.trusts_code = trust_code
 
@@ -144,14 +175,29 @@ class Pretrained(Encoder):
         keys = () if attention_dropout else ATTENTION_DROPOUT_KEYS
         changes = {key: 0.0 for key in keys if hasattr(self.config, key)}
         encoder, missing = self.load_as(AutoModel, **changes)
-        # The pooler is never used.
         self.require_whole([key for key in missing if "pooler" not in key])
         return encoder
 
     def load_as(self, kind: Any, **changes: Any) -> tuple[Any, list[str]]:
         """The model, and the weights that Transformers had to fill in at random."""
-        model, found = self._load(kind, dtype="float32", output_loading_info=True, **changes)
+        config = deepcopy(self.config)
+        config.update(changes)
+        model, found = self._checkpoint.load(
+            kind, config=config, dtype="float32", output_loading_info=True
+        )
+        unused = unused_encoder_weights(model.base_model, found["unexpected_keys"])
+        if unused and not self._drops_unused:
+            raise self._checkpoint.problem(
+                f"has weights that a {config.model_type} model does not use, so it would not "
+                f"work as it was trained: {some(unused, 3)}. To go on without them, set "
+                "drop_unused_weights = true in its section."
+            )
         return with_fast_matmul(model), sorted(found["missing_keys"])
+
+    def require_pooler(self) -> None:
+        encoder, missing = self.load_as(AutoModel)
+        if missing or not hasattr(getattr(encoder, "pooler", None), "dense"):
+            raise self._checkpoint.problem('has no trained pooler, which head = "pooler" needs.')
 
     def require_whole(self, missing: list[str]) -> None:
         if missing:
@@ -182,28 +228,3 @@ class Pretrained(Encoder):
         characters = sum(len(part) for text in texts for part in text) / len(texts)
         tokens = min(characters / CHARACTERS_PER_TOKEN, max_tokens or self.longest_input)
         return float(tokens * self.config.num_hidden_layers * self.config.hidden_size**2)
-
-    def _load(self, kind: Any, **options: Any) -> Any:
-        """Given a hub name, Transformers asks the hub even about what it has in its cache."""
-        # Else it may post the model's name to a service that converts old weight files.
-        os.environ["DISABLE_SAFETENSORS_CONVERSION"] = "true"
-        is_folder = Path(self.source).is_dir()
-        folder = self.source if is_folder else cached_model(self.source, self.revision)
-        try:
-            return kind.from_pretrained(
-                folder or self.source,
-                revision=self.revision,
-                trust_remote_code=self.trusts_code,
-                **options,
-            )
-        except (OSError, ValueError, SafetensorError) as error:
-            cause = str(error).strip().partition("\n")[0]
-            if "trust_remote_code" in str(error):
-                raise SufoError(
-                    f"Model {self.name}: {self.source} comes with code of its own, which could "
-                    "read your reports. If you trust it, run with --trust-model-code."
-                ) from None
-            raise SufoError(
-                f"Model {self.name}: cannot load {self.source}. {name_advice(self.source)} "
-                f"({cause})"
-            ) from None

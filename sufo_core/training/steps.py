@@ -13,6 +13,7 @@ from sufo_core.config.training import Training
 from sufo_core.tasks import TaskKind
 from sufo_core.training.batches import Tokens, longest, padded_length, send
 from sufo_core.training.classifier import Classifier
+from sufo_core.training.device import is_out_of_memory
 from sufo_core.training.matmul import mixed_precision
 
 Batch = dict[str, Tensor]
@@ -45,8 +46,8 @@ class Steps:
             try:
                 losses = [self._add_gradient(self._batch(own, len(rows))) for own in pieces]
                 break
-            except torch.OutOfMemoryError:
-                if self.at_once == 1:
+            except RuntimeError as error:
+                if self.at_once == 1 or not is_out_of_memory(error):
                     raise
                 self.at_once = math.ceil(self.at_once / 2)
         self._update()
