@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +25,7 @@ class Ending(Record):
     """How a job ended, unless it was killed."""
 
     problem: str = ""
+    advice: str = ""  # what to do about it
     can_force: bool = False  # whether only the user's word is lacking
 
 
@@ -70,14 +71,20 @@ class Job:
             mark = json.dumps([process.pid, process.create_time()])
             write_atomically(self.folder / PROCESS, mark.encode())
 
-    def carry_out(self, work: Callable[[], object]) -> None:
-        """In the job's own process."""
+    def carry_out(
+        self, work: Callable[[], object], advice: Sequence[tuple[type, str]] = ()
+    ) -> None:
+        """In the job's own process. The first `advice` that fits an error goes with it."""
         ending = Ending()
         try:
             work()
         except Exception as error:
             problem = str(error) if isinstance(error, OSError) else cause(error, self.folder)
-            ending = Ending(problem=problem, can_force=isinstance(error, LossError))
+            own = next((words for kind, words in advice if isinstance(error, kind)), "")
+            ending = Ending(problem=problem, advice=own, can_force=isinstance(error, LossError))
+        self.end(ending)
+
+    def end(self, ending: Ending) -> None:
         write_atomically(self.folder / ENDING, ending.model_dump_json().encode())
 
     def cancel(self) -> None:

@@ -217,3 +217,17 @@ def test_copies_under_many_patients_of_one_report_each_share_a_split(tmp_path):
         tmp_path, table(range(100), written), with_data_key('group = "patient"')
     )
     assert read_corpus(study_file).reports["group"].nunique() == 71
+
+
+@pytest.mark.parametrize("study_file", [STUDY_FILE, FOLDS])
+def test_another_split_seed_draws_other_test_reports(tmp_path, study_file):
+    rows = table(range(100), texts(100, 5))
+    tested = [
+        set(
+            split(tmp_path, rows, study_file + seed).query("fold == 0 and split == 'test'")[
+                "report_id"
+            ]
+        )
+        for seed in ("", "split_seed = 0", "split_seed = 1")
+    ]
+    assert tested[0] == tested[1] != tested[2]

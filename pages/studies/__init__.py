@@ -73,7 +73,7 @@ def _show_project(project: Project, key: str | None) -> None:
     if state == STOPPED and (why := project.why_stopped()):
         with st.container(width=WIDTH):
             markup.notice(why, problem=True)
-        ending = project.ending()
+        ending = project.job.ending()
         if ending and ending.can_force and st.button("Go on all the same", key=f"force-{name}"):
             project.start(force=True)
             st.rerun()

@@ -31,13 +31,14 @@ def split_task(corpus: Corpus, task: str, earlier: pd.DataFrame | None = None) -
         for fold, report_id, split in earlier[["fold", "report_id", "split"]].to_numpy():
             kept[fold][report_id] = split
 
-    folds = corpus.settings.training.folds
+    folds, seed = corpus.settings.training.folds, corpus.settings.training.split_seed
+    draw = f" {seed}" if seed else ""  # It ends each salt, and so changes the order of dealing.
     if folds:
-        by_fold = _cross_validation(reports, folds, kept)
+        by_fold = _cross_validation(reports, folds, kept, draw)
     elif corpus.settings.data.gives_splits:
-        by_fold = [_complete_given(reports, kept[0])]
+        by_fold = [_complete_given(reports, kept[0], draw)]
     else:
-        by_fold = [assign(reports, SHARES, kept[0], salt="split")]
+        by_fold = [assign(reports, SHARES, kept[0], salt=f"split{draw}")]
 
     for splits in by_fold:
         require_usable(task, labels, splits)
@@ -87,7 +88,7 @@ def assign(
 
 
 def _cross_validation(
-    reports: pd.DataFrame, folds: int, kept: Mapping[int, Mapping[str, str]]
+    reports: pd.DataFrame, folds: int, kept: Mapping[int, Mapping[str, str]], draw: str
 ) -> list[dict[str, str]]:
     tested_in = {
         report_id: str(fold)
@@ -95,21 +96,25 @@ def _cross_validation(
         for report_id, split in splits.items()
         if split == "test"
     }
-    tested_in = assign(reports, {str(fold): 1 for fold in range(folds)}, tested_in, salt="folds")
+    tested_in = assign(
+        reports, {str(fold): 1 for fold in range(folds)}, tested_in, salt=f"folds{draw}"
+    )
     by_fold = []
     for fold in range(folds):
         is_test = reports.index.map(tested_in) == str(fold)
-        fitting = assign(reports[~is_test], FITTING_SHARES, kept[fold], salt=f"fold {fold}")
+        fitting = assign(reports[~is_test], FITTING_SHARES, kept[fold], salt=f"fold {fold}{draw}")
         by_fold.append(fitting | dict.fromkeys(reports.index[is_test], "test"))
     return by_fold
 
 
-def _complete_given(reports: pd.DataFrame, kept: Mapping[str, str]) -> dict[str, str]:
+def _complete_given(reports: pd.DataFrame, kept: Mapping[str, str], draw: str) -> dict[str, str]:
     """The table's own splits, with validation taken from train where it names none."""
     given = dict(zip(reports.index, reports["split"], strict=True))
     if "validation" in given.values():
         return given
-    return given | assign(reports[reports["split"] == "train"], FITTING_SHARES, kept, salt="given")
+    return given | assign(
+        reports[reports["split"] == "train"], FITTING_SHARES, kept, salt=f"given{draw}"
+    )
 
 
 def require_usable(task: str, labels: pd.Series, splits: Mapping[str, str]) -> None:

@@ -1,6 +1,6 @@
 """Studies that the dashboard starts and looks after."""
 
-from sufo_core.projects.project import FINISHED, RUNNING, STOPPED, Ending, Project
+from sufo_core.projects.project import FINISHED, RUNNING, STOPPED, Project
 from sufo_core.projects.studies import Studies
 from sufo_core.review.correction import RESULTS, STUDY_FILE
 
@@ -10,7 +10,6 @@ __all__ = [
     "RUNNING",
     "STOPPED",
     "STUDY_FILE",
-    "Ending",
     "Project",
     "Studies",
 ]

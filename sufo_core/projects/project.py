@@ -1,10 +1,6 @@
 """One study of the studies folder: its run, by a process of its own, and its upkeep."""
 
-import json
-import os
 import shutil
-import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
@@ -12,8 +8,6 @@ from itertools import count
 from pathlib import Path
 
 import pandas as pd
-import psutil
-from filelock import FileLock
 
 from sufo_core.config.models import Model
 from sufo_core.config.settings import Settings
@@ -23,33 +17,24 @@ from sufo_core.corpus.rewrite import new_reports, write_copy
 from sufo_core.drafting.draft import REMARK
 from sufo_core.errors import SufoError
 from sufo_core.files import write_atomically
+from sufo_core.jobs import ENDING, Ending, Job
 from sufo_core.review.correction import RESULTS, STUDY_FILE, write_corrected_table
 from sufo_core.review.store import VerdictStore
 from sufo_core.review.verdicts import standing
-from sufo_core.study.format import MANIFEST, PROGRESS, RUNS, Record
+from sufo_core.study.format import MANIFEST, PROGRESS, RUNS
 from sufo_core.study.manifest import read_manifest, write_manifest
 from sufo_core.study.progress import RunProgress
 from sufo_core.study.reader import Study
 from sufo_core.study.run import RunId
 from sufo_core.study.writer import claim
 
-LOG, PROCESS, ENDING = "run.log", ".process.json", ".ending.json"
 ARCHIVED = ".archived"
 RESUME = "Resume goes on from the last finished epoch."
 KILLED = (
     f"The run ended without a word, as when the computer restarts or runs out of memory. {RESUME} "
     "If it happens again, close other programs or choose a smaller model."
 )
-STOP_SECONDS = 5
 RUNNING, FINISHED, STOPPED = "running", "finished", "stopped"
-
-
-class Ending(Record):
-    """How a run ended, unless it was killed."""
-
-    problem: str = ""
-    advice: str = ""
-    can_force: bool = False  # whether only the user's word is lacking
 
 
 @dataclass(frozen=True)
@@ -57,6 +42,10 @@ class Project:
     """A folder with a study file, its table, and its results in RESULTS."""
 
     folder: Path
+
+    @property
+    def job(self) -> Job:
+        return Job(self.folder)
 
     @property
     def results(self) -> Path:
@@ -71,23 +60,15 @@ class Project:
 
     @property
     def state(self) -> str:
-        if self._process():
+        if self.job.is_running:
             return RUNNING
-        if ending := self.ending():
+        if ending := self.job.ending():
             return STOPPED if ending.problem else FINISHED
-        if (self.folder / ENDING).exists():
+        if self.job.was_started:
             return STOPPED
         # It was run from the command line, if at all.
         study = Study(self.results) if self.can_open else None
         return FINISHED if study and len(study.ended) == len(study.manifest.runs) else STOPPED
-
-    def ending(self) -> Ending | None:
-        with suppress(OSError, ValueError):
-            return Ending.model_validate_json((self.folder / ENDING).read_bytes())
-        return None
-
-    def end(self, ending: Ending) -> None:
-        write_atomically(self.folder / ENDING, ending.model_dump_json().encode())
 
     def progress(self) -> RunProgress:
         """A run leaves notes while it trains. Its other stages show in what it has written."""
@@ -102,9 +83,9 @@ class Project:
 
     def why_stopped(self) -> str:
         """Of a study whose state is STOPPED, with what to do."""
-        if ending := self.ending():
-            return f"{ending.problem} {ending.advice}".strip()
-        return KILLED if (self.folder / ENDING).exists() else ""
+        if ending := self.job.ending():
+            return f"{ending.problem.rstrip('.')}. {ending.advice}".strip()
+        return KILLED if self.job.was_started else ""
 
     @property
     def title(self) -> str:
@@ -135,26 +116,8 @@ class Project:
         return [name for name in self.settings().models if name not in trained]
 
     def start(self, *, force: bool = False) -> None:
-        """Or resume. The process outlives the page, and the server too."""
-        command = [sys.executable, "-P", "-m", "sufo_core.background", *["--force"] * force]
-        with FileLock(self.folder / ".start.lock"):
-            if self._process():
-                return
-            write_atomically(self.folder / ENDING, b"")
-            with (self.folder / LOG).open("wb") as log:
-                process = psutil.Popen(
-                    command,
-                    cwd=self.folder,
-                    env=os.environ | {"PYTHONUTF8": "1"},
-                    stdin=subprocess.DEVNULL,
-                    stdout=log,
-                    stderr=log,
-                    start_new_session=True,
-                    # Detached, it would have no console, so each child would open a window.
-                    creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-                )
-            mark = json.dumps([process.pid, process.create_time()])
-            write_atomically(self.folder / PROCESS, mark.encode())
+        """Or resume."""
+        self.job.start("sufo_core.background", *["--force"] * force)
 
     def correct(self) -> None:
         """Rerun on the labels as the review has corrected them. The earlier table is kept."""
@@ -217,18 +180,14 @@ class Project:
 
     def cancel(self) -> None:
         """A run may be killed at any moment: it goes on from its last finished epoch."""
-        if process := self._process():
-            with suppress(psutil.Error):
-                # On Windows, a virtual environment's Python starts the real one.
-                for own in (*process.children(recursive=True), process):
-                    own.kill()
-                process.wait(STOP_SECONDS)
-            self.end(Ending(problem="Cancelled.", advice=RESUME))
+        if self.job.is_running:
+            self.job.cancel()
+            self.job.end(Ending(problem="Cancelled.", advice=RESUME))
 
     @contextmanager
     def _idle(self) -> Iterator[None]:
-        with FileLock(self.folder / ".start.lock"):
-            if self._process():
+        with self.job.lock():
+            if self.job.is_running:
                 raise SufoError("This study is still running. Wait for it to end, or cancel it.")
             yield
 
@@ -244,15 +203,3 @@ class Project:
 
     def _has_ended(self, run: RunId) -> bool:
         return (self.results / RUNS / run.key).exists()
-
-    def _process(self) -> psutil.Process | None:
-        with suppress(OSError, ValueError, TypeError, psutil.Error):
-            pid, started = json.loads((self.folder / PROCESS).read_bytes())
-            process = psutil.Process(pid)
-            # A number is used again, and a copied folder keeps the mark of another's run.
-            is_ours = abs(process.create_time() - started) < 2 and self.folder.samefile(
-                process.cwd()
-            )
-            if is_ours and process.status() != psutil.STATUS_ZOMBIE:
-                return process
-        return None

@@ -9,7 +9,8 @@ from playwright.sync_api import expect
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.config.study_file import read_study_file
-from sufo_core.projects import RUNNING, Ending, Studies
+from sufo_core.jobs import Ending
+from sufo_core.projects import RUNNING, Studies
 from tests.browser.driver import give_name, settle, visit
 from tests.support import make_rows
 
@@ -144,7 +145,7 @@ def test_the_form_sets_what_a_study_file_can_and_names_its_controls(
 def test_a_study_is_renamed_archived_and_deleted(new_page, serve, study, studies, trained):
     shutil.copytree(trained, studies.folder / "mine", ignore=shutil.ignore_patterns("cache"))
     project = studies.projects()["mine"]
-    project.end(Ending(problem="The disk is full.", advice="Make room."))
+    project.job.end(Ending(problem="The disk is full.", advice="Make room."))
     server = serve("sufo_core", "app", study.folder, "--no-browser", "--studies", studies.folder)
     page = new_page()
     page.goto(f"{server.url}/studies")
