@@ -57,6 +57,8 @@ def test_only_reports_that_were_read_in_the_drawn_order_count_as_random():
     assert (out_of_turn.estimate, out_of_turn.high) == (0, plain.high - 1)
     assert errors_left(frame, sample, clean | {sample[3]: None}).high > plain.high
     assert errors_left(frame, sample, {sample[5]: False}) is None
+    everything = errors_left(frame, sample, dict.fromkeys(frame, False))
+    assert (everything.estimate, everything.high, everything.reads_to_halve) == (0, 0, 0)
     # Errors from the top of the queue say nothing of the rest.
     top = errors_left(frame, sample, clean | dict.fromkeys(frame[:50], True))
     assert top.high == count_interval(150, 10, 0)[1]
@@ -64,7 +66,7 @@ def test_only_reports_that_were_read_in_the_drawn_order_count_as_random():
     assert 0.4 * plain.high < errors_left(frame, frame[100:], more).high <= 0.5 * plain.high
 
 
-def test_an_audit_follows_the_queue_and_ends_with_the_exact_count(study):
+def test_an_audit_follows_the_queue_and_can_be_lengthened(study):
     review = Review(study, "colour", "tester")
     read(review, review.unseen[:4])
     judged, waiting = set(review.verdicts), review.unseen

@@ -135,6 +135,53 @@ def test_a_run_counts_by_what_it_knew_before_it_memorised_and_only_if_it_is_any_
         assert (found > 0.5)[true == labels].mean() < 0.02
 
 
+def test_a_run_that_has_only_memorised_clears_no_label():
+    good, true, labels = simulate(3)
+    is_train = np.arange(len(labels)) % 4 > 0
+    memorised = np.where(is_train[:, None], np.eye(3)[labels] + 1e-6, 1 / 3)
+    found = suspicion([good], labels, [run_of(memorised, is_train, labels)])
+    assert (found > 0.5)[true != labels].mean() > 0.8
+    # A run that is right on a handful of reports has shown too little.
+    lucky = run_of(np.eye(3)[labels] + 1e-6, np.arange(len(labels)) >= 20, labels)
+    assert suspicion([good], labels, [lucky]) == pytest.approx(suspicion([good], labels))
+
+
+def test_a_model_that_is_worse_than_chance_is_not_turned_around():
+    # Out of fold, a model that knows nothing leans away from the labels that it was denied.
+    probabilities, _, labels = simulate(1, shares=(0.5, 0.5))
+    assert ranking.pool(1 - probabilities[None], [], labels).is_near_chance
+
+
+def test_near_chance_even_a_likely_error_is_not_accused_but_copies_are_queued():
+    probabilities, _, labels = simulate(5, reports=3000, wrong=0.06)
+    probabilities[200:] = (0.5, 0.3, 0.2)
+    copy = np.arange(len(labels)) == 500
+    found = weigh(stored(probabilities, copy=copy), labels, NAMES, [])
+    assert found.is_near_chance
+    assert set(found.table["suggested_label"]) == {""}
+    assert found.table["suspicion"][500] > 0.5
+    assert ranking.queued(found.table, is_near_chance=True).tolist() == [500]
+
+
+def test_without_cues_a_report_that_lacks_the_tasks_words_is_not_accused():
+    probabilities, _, labels = simulate(3)
+    is_unmarked = np.arange(len(labels)) % 2 == 0
+    table = weigh(stored(probabilities, silence=is_unmarked), labels, NAMES, []).table
+    assert set(is_unmarked[table["suggested_label"] != ""]) == {False}
+    assert ((table["silence"] > 0) == is_unmarked).all()
+
+
+def test_middling_models_show_no_cues_and_call_nothing_unreported():
+    probabilities, _, labels = simulate(0.9)
+    cues = [np.array([label, 5, 9]) for label in probabilities.argmax(axis=1)]
+    support = np.arange(len(labels)) % 10
+    given = stored(probabilities, silence=support == 0, support=support, cues=cues)
+    found = weigh(given, labels, NAMES, [])
+    assert not found.is_near_chance
+    assert not found.table["silence"].any()
+    assert not any(found.table["cues"])
+
+
 def test_under_folds_a_report_is_judged_by_the_run_that_held_it_out():
     good, true, labels = simulate(3)
     halves = [np.arange(len(labels)) % 2 == half for half in (0, 1)]
