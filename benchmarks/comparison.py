@@ -7,13 +7,14 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import tomli_w
 
 import sufo_core
+from benchmarks.studies import PLAIN_TRAINING
 
 STUDY_FILE = """
 title = "Three encoders on TCGA prostatectomy reports"
 data = { path = "reports.csv", id = "report_id", text = "text" }
-training = { folds = 3, seeds = [0, 1, 2], max_tokens = 96 }
 
 [tasks.primary_gleason]
 label = "primary_gleason"
@@ -54,5 +55,6 @@ def describe(study: Path) -> None:
 
 if __name__ == "__main__":
     study_file = sufo_core.fetch("tcga-prad", sys.argv[1]).with_name("comparison.toml")
-    study_file.write_text(STUDY_FILE)
+    training = PLAIN_TRAINING | {"folds": 3, "seeds": [0, 1, 2], "max_tokens": 96}
+    study_file.write_text(STUDY_FILE + tomli_w.dumps({"training": training}))
     describe(sufo_core.run(study_file, study_file.with_suffix("")))

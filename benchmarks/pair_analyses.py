@@ -27,7 +27,7 @@ training.epochs = 1
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        folder, marks, best = Path(scratch), [], FineTuning.best_snapshot
+        folder, marks, best = Path(scratch), [], FineTuning.finish
         hf.BertModel(hf.BertConfig()).save_pretrained(folder / "model")
         hf.AutoTokenizer.from_pretrained(TOKENIZER).save_pretrained(folder / "model")
         synthetic_pairs.generate(len(SPLITS)).assign(split=SPLITS).to_csv(folder / "pairs.csv")
@@ -39,7 +39,7 @@ if __name__ == "__main__":
             Path("/proc/self/clear_refs").write_text("5")  # Linux starts its peak memory anew.
             return snapshot
 
-        with patch.object(FineTuning, "best_snapshot", when_training_ends):
+        with patch.object(FineTuning, "finish", when_training_ends):
             study = sufo_core.run(folder / "study.toml", folder / "study", progress=False)
         for table in sufo_core.tables(study):
             sufo_core.show(study, table)

@@ -1,4 +1,4 @@
-"""Scores, rectangles and run times on the TCGA reports.
+"""Scores, rectangles and run times on the TCGA reports, with focus terms and plain fine-tuning.
 
 python -m benchmarks.prostate FOLDER
 """
@@ -7,7 +7,10 @@ import shutil
 import sys
 from pathlib import Path
 
+import tomli_w
+
 import sufo_core
+from benchmarks.studies import PLAIN_TRAINING
 
 SECOND_MODEL = '[models.minilm-l3]\nsource = "sentence-transformers/paraphrase-MiniLM-L3-v2"\n\n'
 
@@ -29,7 +32,9 @@ def describe(study: Path) -> None:
 
 
 def main(folder: Path) -> None:
-    study_file = sufo_core.fetch("tcga-prad", folder)
+    fetched = sufo_core.fetch("tcga-prad", folder)
+    study_file = fetched.with_name("plain.toml")
+    study_file.write_text(fetched.read_text() + tomli_w.dumps(PLAIN_TRAINING))
     describe(sufo_core.run(study_file, folder / "study"))
 
     text = study_file.read_text()

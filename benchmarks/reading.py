@@ -22,6 +22,7 @@ from sklearn.multiclass import OneVsRestClassifier
 import sufo_core
 from benchmarks.studies import PROSTATE_TASKS
 from sufo_core.study.reader import Study
+from sufo_core.tasks import SIMILARITY
 from sufo_core.training.process import tune_process
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -109,7 +110,7 @@ def measure(study_file: Path) -> list[dict]:
     started = time.process_time()
     folder = sufo_core.run(study_file, study_file.with_suffix(""), progress=False)
     spent = {"cpu_seconds": round(time.process_time() - started)}
-    if "similarity" in sufo_core.tables(folder):
+    if SIMILARITY in Study(folder).kinds:
         scores = sufo_core.show(folder, "similarity").set_index("model")["pearson"]
         return [{"metric": "pearson", **scores, **spent}]
     summary, peer = sufo_core.show(folder, "summary").set_index("model"), peer_scores(folder)

@@ -1,4 +1,4 @@
-"""Three models and their ensemble on SICK and on BIOSSES, with the layer-wise analyses.
+"""Three cross-encoders and their ensemble on SICK and on BIOSSES, with the layer-wise analyses.
 
 python -m benchmarks.similarity SICK.csv BIOSSES.csv FOLDER [SOURCE SOURCE SOURCE]
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 import tomli_w
 
 import sufo_core
+from benchmarks.studies import PLAIN_TRAINING
 
 MODELS = {
     "MiniLM-L3": "sentence-transformers/paraphrase-MiniLM-L3-v2",
@@ -29,7 +30,9 @@ def write_studies(tables: list[Path], folder: Path, sources: list[str]) -> list[
         shutil.copy(table, folder / f"{name}.csv")
         data = {"path": f"{name}.csv", "id": "id", "text": ["sentence_a", "sentence_b"]} | splitting
         study = {"data": data, "tasks": {name: {"score": "score"}}, "models": models}
-        (folder / f"{name}.toml").write_text(tomli_w.dumps(study | {"training": training}))
+        (folder / f"{name}.toml").write_text(
+            tomli_w.dumps(study | {"training": PLAIN_TRAINING | training})
+        )
     return [folder / f"{name}.toml" for name in STUDIES]
 
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.studies import PROSTATE_TASKS, write_study
+from benchmarks.studies import PLAIN_TRAINING, PROSTATE_TASKS, write_study
 from benchmarks.timing import report, seconds
 from sufo_core.corpus.labels import label_indices
 from sufo_core.reading.passages import model_input
@@ -26,7 +26,7 @@ SMALL_MODEL, PAPER_MODEL = "sentence-transformers/all-MiniLM-L6-v2", "google-ber
 TASK = PROSTATE_TASKS["seminal_vesicle_invasion"]
 PAPER_REPORTS, PAPER_EPOCHS, PAPER_WORDS = 2907, 25, 330
 FULL_LENGTH = {"max_tokens": 512, "read": "start"}  # Passages would seldom fill the budget.
-# Importing sufo_core.training changes it, and the peer is to have its own defaults.
+# A run in this process changes it, and the peer is to have its own defaults.
 ENVIRONMENT = dict(os.environ)
 
 
@@ -46,6 +46,7 @@ class Contest:
 
         self.config = AutoModel.from_pretrained(model).config  # So no side waits for a download.
         table.to_csv(folder / "reports.csv", index=False)
+        training = PLAIN_TRAINING | training
         file = write_study(folder / "study.toml", "reports.csv", {"task": TASK}, model, **training)
         self.folder, self.model, out = folder, model, folder / "study"
         self.seconds = timed_python(

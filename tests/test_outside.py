@@ -121,7 +121,8 @@ def test_checkpoints_may_fall_between_epochs_and_lack_a_tokenizer(tmp_path, tiny
     checkpoints_study(tmp_path, tiny_model, "out", f", labels = {OUTPUTS}")
     (mine,) = run(tmp_path).runs()
     assert mine.record.epochs == pytest.approx([0, 28 / 9, 35 / 9, 4], abs=1e-4)
-    assert set(mine.table("separation")["epoch"]) == set(mine.record.epochs)
+    separation = sufo_core.show(mine.folder.parent.parent, "separation").query("model == 'mine'")
+    assert set(separation["epoch"]) == set(mine.record.epochs)
     assert (mine.predictions["label"] == mine.predictions["predicted"]).mean() > 0.9
 
 

@@ -51,16 +51,20 @@ class Features(nn.Module):
         length, scaled by the root of the width. So its sum is in proportion to their cosine.
         """
         if SECOND + "input_ids" in batch:
-            states = self.token_states(both := stacked(batch))
-            mask, scale = both["attention_mask"][..., None], states[0].shape[-1] ** 0.5
-            means = (normalize((state.float() * mask).sum(dim=1)) for state in states)
-            return [scale * torch.mul(*mean.chunk(2)) for mean in means]
+            means = map(normalize, self._token_sums(stacked(batch)))
+            return [mean.shape[1] ** 0.5 * torch.mul(*mean.chunk(2)) for mean in means]
         if self.use_fast_path:
             packed = batch["input_ids"].is_cpu
             return fast_path.layer_features(
                 self.encoder, batch, packed=packed, compiled=self.compiled
             )
         return self.batcher.features(self.token_states(batch), batch)
+
+    def _token_sums(self, batch: dict[str, Tensor]) -> list[Tensor]:
+        if self.use_fast_path and batch["input_ids"].is_cpu:
+            return fast_path.token_sums(self.encoder, batch)
+        mask = batch["attention_mask"][..., None]
+        return [(state.float() * mask).sum(dim=1) for state in self.token_states(batch)]
 
     def token_states(self, batch: dict[str, Tensor]) -> list[Tensor]:
         """One tensor (reports, tokens, width) for each encoder layer."""

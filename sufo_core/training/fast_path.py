@@ -51,6 +51,19 @@ def layer_features(
     return [*features, _encoder_layer(last, hidden, layout, first_tokens(hidden))]
 
 
+def token_sums(encoder: Any, batch: dict[str, Tensor]) -> list[Tensor]:
+    """Each report's states summed over its tokens (reports, width), after each layer."""
+    mask = batch["attention_mask"].bool()
+    hidden = encoder.embeddings(
+        input_ids=batch["input_ids"], token_type_ids=batch.get("token_type_ids")
+    )[mask]
+    lengths, rows, sums = mask.sum(dim=1).tolist(), mask.nonzero()[:, 0], []
+    for layer in encoder.encoder.layer:
+        hidden = _encoder_layer(layer, hidden, lengths)
+        sums.append(torch.zeros(len(mask), hidden.shape[1]).index_add(0, rows, hidden.float()))
+    return sums
+
+
 @cache
 def _compiled() -> Callable[..., Tensor]:
     """One compilation serves every layer, length and run."""
