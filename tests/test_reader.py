@@ -174,7 +174,8 @@ def test_the_preview_shows_each_label_and_counts_reports_without_a_passage(tmp_p
     study_file = write_study(tmp_path, rows, STUDY_FILE)
     preview = preview_reading(read_corpus(study_file), "depth")
     assert [example.label for example in preview.examples] == ["T1", "T1", "T2", "T2", "T3", "T3"]
-    assert {"pt #", "level #", "category #"} & set(preview.phrases)
+    assert {"stage pt #", "reaches level #"} <= set(preview.phrases)
+    assert preview.no_passage == pytest.approx(0.1, abs=0.03)
     assert all(example.report_id in str(preview) for example in preview.examples)
     edit(study_file, 'label = "depth"', 'label = "depth"\nfocus = ["hospital"]')
     edit(study_file, "max_tokens", 'read = "focus"\nmax_tokens')

@@ -32,7 +32,7 @@ class Preview:
     """Its phrases and examples quote reports, so they are for a screen and never for a log."""
 
     task: str
-    no_passage: float  # the share of reports that are too long, and hold no cue or focus term
+    no_passage: float  # the share of reports that are too long, and hold no clear cue or term
     phrases: list[str]  # that the reader goes by most, with # for any number
     examples: list[Example]
 

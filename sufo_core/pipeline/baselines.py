@@ -1,7 +1,6 @@
 """Fits the baselines of each task and fold."""
 
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -33,8 +32,8 @@ def fit_baselines(folder: Path, cases: Sequence[Case]) -> None:
     for case in cases:
         key = baseline_id(case).key
         if not comparison_path(folder, key).exists():
-            found = {CLASSIFICATION: partial(_labels, folder, key), SIMILARITY: _scores}[case.kind]
-            write_comparison(folder, key, case.reports.join(found(case))[case.splits == "test"])
+            found = _labels(folder, key, case) if case.kind is CLASSIFICATION else _scores(case)
+            write_comparison(folder, key, case.reports.join(found)[case.splits == "test"])
 
 
 def _labels(folder: Path, key: str, case: Case) -> pd.DataFrame:

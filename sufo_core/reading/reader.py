@@ -15,10 +15,11 @@ from sufo_core.reading.words import Words, batches, mend_slips, split_words
 
 WORDS_BEFORE, WORDS_AFTER = 4, 5  # the middle of a cue
 WORDS_BEFORE_TERM, WORDS_AFTER_TERM = 3, 9
-# In words for each of `max_tokens`: no passage is begun around a cue after the first, or
-# around a focus term after the second. A report of no more than the second is read whole.
+# In words for each of `max_tokens`. Cues add passages up to the first, and focus terms up to the
+# second, which is also the longest report that is read whole.
 CUE_WORDS, MOST_WORDS = 0.32, 0.55
 WEAKEST = 0.08  # of a report's best place: a weaker one only distracts
+FAINT = 0.1  # of the reader's best cue: a report with no stronger one hardly states the finding
 REPEATED = 0.4  # what a cue counts each further time
 # Perturbed readings: the spread of the logarithm of a cue's weight, and of a passage's edges.
 CUE_NOISE, PLACE_NOISE, EDGE_NOISE = 0.7, 0.3, 2
@@ -114,6 +115,7 @@ class Places:
         hits = [start for start, _ in Focus(reader.terms).hits(text)]
         self._terms = np.searchsorted(self._ends, hits, side="right").tolist()
         self._max_tokens = reader.max_tokens
+        self._faint = FAINT * reader.cues.weights.max(initial=0) if reader.cues else 0
 
     @property
     def is_short(self) -> bool:
@@ -122,7 +124,8 @@ class Places:
 
     @property
     def is_found(self) -> bool:
-        return bool(len(self._weights) or self._terms)
+        """Whether it holds a focus term, or a cue that is not faint."""
+        return bool(self._terms) or bool(self._weights.max(initial=0) > self._faint)
 
     def read(self, rng: np.random.Generator | None = None) -> list[Span]:
         """The passages, best first. With `rng`, a perturbed choice of them, to train on."""

@@ -78,7 +78,7 @@ class FineTuning:
         if self._regresses:
             self._mean, self._spread = truth.mean(), truth.std()
             truth = ((truth - self._mean) / self._spread).astype(np.float32)
-        readings = [[examples.tokens[row] for row in train], *examples.perturbed]
+        readings = [[examples.tokens[row] for row in train.tolist()], *examples.perturbed]
         inputs = [*(report for reading in readings for report in reading), *examples.names]
         named = np.arange(len(examples.names), dtype=truth.dtype)
         targets = np.concatenate([np.tile(truth, len(readings)), named])

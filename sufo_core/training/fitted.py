@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 from scipy.special import softmax
 from torch import nn
 
-from sufo_core.corpus.reports import PAIR_BREAK
+from sufo_core.corpus.rows import PAIR_BREAK
 from sufo_core.errors import SufoError
 from sufo_core.reading.focus import Span
 from sufo_core.reading.reader import Reader

@@ -33,7 +33,7 @@ class UsedEmbedding(nn.Embedding):
     def whole(self) -> nn.Embedding:
         """The pretrained table, with the trained rows in their places."""
         weight = self._whole.index_copy(0, self._used, self.weight.detach().cpu())
-        return nn.Embedding(*weight.shape, self._padding, _weight=weight)
+        return nn.Embedding(len(weight), self.embedding_dim, self._padding, _weight=weight)
 
 
 def narrow_vocabulary(encoder: Any, reports: Sequence[Tokens], pad_id: int) -> None:
