@@ -40,6 +40,27 @@ def test_each_cell_is_painted_in_its_place_with_its_labels_colours():
     assert figure.data[1].text[-1] == "0.50"
 
 
+def test_labels_that_are_not_chosen_are_grey_and_unflagged(study):
+    run = study.runs("colour")[0]
+    figure = outlier_figure(run.placed, run.rectangles, ["red"])
+    traces = {trace.name: trace for trace in figure.data if trace.showlegend is not False}
+    assert list(traces) == ["other labels", "red", "outlier", "misplaced"]
+    assert len(traces["other labels"].x) == (run.placed["label"] != "red").sum()
+    assert set(traces["outlier"].customdata) <= set(run.placed.query("label == 'red'")["report_id"])
+    assert len(figure.layout.shapes) == 3
+
+    grid = np.random.default_rng(0).normal(size=(1, 1, 9, 2))
+    scores = pd.DataFrame(columns=["layer", "epoch", "separation"])
+    figure = grid_figure(grid, pd.Series(list("abcdefghi")), ["c"], scores, [0])
+    png = base64.b64decode(figure.layout.images[0].source.partition(",")[2])
+    inks = {
+        ink[:3]
+        for _, ink in Image.open(io.BytesIO(png)).convert("RGBA").getcolors()
+        if ink[3] == 255
+    }
+    assert inks == {ImageColor.getrgb(one) for one in (style.colour(0), style.PALE_GREY)}
+
+
 def test_the_outlier_figure_marks_flagged_reports_and_counts_all_of_them(study):
     run, names = study.runs("colour")[0], study.label_names("colour")
     figure = outlier_figure(run.placed, run.rectangles, names)

@@ -5,7 +5,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose, choose_run
+from pages.shared.choices import choose, choose_labels, choose_run, hold
 from pages.shared.reports import report_panel
 from sufo_core.analyses import dynamics
 from sufo_core.study.format import HELD_OUT, VIEWS
@@ -19,26 +19,31 @@ def render(study: Study) -> None:
     with controls:
         run = choose_run(study)
         view = choose("Split", "view", list(VIEWS), width=170, describe=dynamics.spelled_out)
+    names = choose_labels(study, run.id.task)
     if "layer" in st.query_params:
-        _cell(study, run, view, controls)
+        _cell(study, run, view, names, controls)
         return
     with controls:
         grids = [(run, view), *_choose_neighbour(study, run, view)]
-        labels = [dynamics.ALL_LABELS, *study.label_names(run.id.task)]
+        labels = [dynamics.ALL_LABELS, *names]
         label = choose(
             "Score", "label", labels, width=120, describe=lambda one: one or "all labels"
         )
         traced = _choose_traced(study, grids)
-    charts.show_sheet(dynamics.onset_sheet(study, grids), "onset")
+    charts.show_sheet(dynamics.onset_sheet(study, grids, names), "onset")
     for column, (own, own_view) in zip(st.columns(len(grids)), grids, strict=True):
         with column:
             chart = dynamics.grid_chart(
-                study, own, own_view, label=label, traced=traced, half_width=len(grids) > 1
+                study, own, own_view, names, label=label, traced=traced, half_width=len(grids) > 1
             )
             if cell := charts.pick_cell(chart, f"grid-{own.id.key}-{own.id.model}-{own_view}"):
-                place = {"model": own.id.model, "seed": own.id.seed, "view": own_view}
-                place |= {"layer": cell[0], "epoch": cell[1]}
-                st.query_params.update({name: str(value) for name, value in place.items()})
+                hold(
+                    model=own.id.model,
+                    seed=own.id.seed,
+                    view=own_view,
+                    layer=cell[0],
+                    epoch=cell[1],
+                )
                 st.rerun()
     markup.caption("Click a cell to open it.")
 
@@ -71,23 +76,24 @@ def _choose_traced(study: Study, grids: list[Grid]) -> str | None:
     return ids.get(key)
 
 
-def _cell(study: Study, run: Run, view: str, controls: DeltaGenerator) -> None:
+def _cell(
+    study: Study, run: Run, view: str, names: tuple[str, ...], controls: DeltaGenerator
+) -> None:
     with controls:
         layer = choose("Layer", "layer", range(1, len(run.coordinates(view)) + 1), width=90)
         epoch = choose("Epoch", "epoch", run.record.epochs, width=90)
-        st.button("Back to the grid", on_click=_close_cell)
+        st.button(
+            "Back to the grid", on_click=lambda: hold(layer=None, epoch=None, pick=None, box=None)
+        )
     left, right = st.columns([3, 2], gap="medium")
     with left:
         reports = dynamics.cell_reports(run, view, layer, epoch)
-        chart = dynamics.cell_chart(study, run, reports, layer, epoch)
-        picked = charts.pick_reports(chart, f"cell-{run.id.key}-{view}-{layer}-{epoch}", reports)
+        chart = dynamics.cell_chart(run, reports, names, layer, epoch)
+        picked = charts.pick_reports(
+            study, chart, f"cell-{run.id.key}-{view}-{layer}-{epoch}", reports
+        )
     with right:
         if len(picked):
             report_panel(study, run.id.task, picked, run=run)
         else:
             markup.caption("Click a point to read its report.")
-
-
-def _close_cell() -> None:
-    for name in ("layer", "epoch"):
-        st.query_params.pop(name, None)

@@ -5,7 +5,7 @@ import streamlit as st
 from pages.models.disagreements import show_disagreements
 from pages.shared import charts, markup
 from pages.shared.analysis import show_rows
-from pages.shared.choices import choose_part
+from pages.shared.choices import choose_labels, choose_part
 from sufo_core.analyses import comparison, models
 from sufo_core.study.reader import Study
 
@@ -26,7 +26,8 @@ def render(study: Study) -> None:
 def _one_task(study: Study) -> None:
     with st.container(horizontal=True):
         part = choose_part(study, answers=True)
-    show_rows(models.ANALYSIS.part_charts(part))
+        names = choose_labels(study, part.parts(answers=True)[0][0])
+    show_rows(models.task_charts(part, names))
     if len(comparison.summary(part)):
         show_disagreements(part)
 

@@ -5,7 +5,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose, choose_run
+from pages.shared.choices import choose, choose_labels, choose_run, hold, switch
 from pages.shared.reports import report_panel
 from sufo_core.analyses import outliers
 from sufo_core.analyses.items import Chart
@@ -20,6 +20,7 @@ def render(study: Study, controls: DeltaGenerator) -> None:
     with controls:
         run = choose_run(study)
         split = choose("Split", "split", [*SPLITS, "all"], width=115)
+    names = choose_labels(study, run.id.task)
     shown = _shown(run, split)
     for caution in outliers.cautions(study, run):
         markup.notice(caution)
@@ -29,21 +30,18 @@ def render(study: Study, controls: DeltaGenerator) -> None:
         plane = st.container()
         with st.container(horizontal=True, vertical_alignment="center"):
             # Streamlit turns clicks off while a chart takes boxes, so it is one or the other.
-            mouse = st.segmented_control(
-                "Mouse",
-                list(DRAG_MODES),
-                default="Click a point",
-                required=True,
-                label_visibility="collapsed",
-            )
+            mouse = switch("Mouse", "mouse", list(DRAG_MODES), show_title=False)
             markup.caption("Held-out reports fall outside more often, so compare within one split.")
         with plane:
-            chart = _plane(study, run, split, mouse)
-            listed = charts.pick_reports(chart, f"plane-{run.id.key}-{split}-{mouse}", shown)
+            chart = _plane(study, run, split, mouse, names)
+            listed = charts.pick_reports(study, chart, f"plane-{run.id.key}-{split}-{mouse}", shown)
     with right:
         if len(listed):
-            markup.heading(f"{len(listed)} selected")
+            with st.container(horizontal=True, vertical_alignment="center"):
+                markup.heading(f"{len(listed)} selected")
+                st.button("Clear", on_click=lambda: hold(pick=None, box=None, row=None))
         else:
+            shown = shown[shown["label"].isin(names)]
             listed = shown[shown["status"] != "inside"]
             outside, misplaced = map(listed["status"].tolist().count, ("outlier", "misplaced"))
             markup.heading(f"Of {len(shown)} reports: {outside} outliers, {misplaced} misplaced")
@@ -56,7 +54,7 @@ def _shown(run: Run, split: str) -> pd.DataFrame:
 
 
 @per_study
-def _plane(study: Study, run: Run, split: str, mouse: str) -> Chart:
-    chart = outliers.plane_chart(study, run, _shown(run, split))
+def _plane(study: Study, run: Run, split: str, mouse: str, names: tuple[str, ...]) -> Chart:
+    chart = outliers.plane_chart(study, run, _shown(run, split), names)
     chart.figure.update_layout(dragmode=DRAG_MODES[mouse])
     return chart

@@ -1,4 +1,6 @@
-"""Overview: what the study holds, its scores, the review so far, and where to go next."""
+"""Overview: what the study is, what it found, the review so far, and where to go next."""
+
+from collections.abc import Iterator
 
 import pandas as pd
 import streamlit as st
@@ -7,6 +9,7 @@ from pages.shared import access, charts, markup
 from pages.shared.navigation import TITLES, open_pages, open_review, page
 from sufo_core.analyses import comparison, correction, similarity
 from sufo_core.analyses.base import unknown_patients
+from sufo_core.analyses.items import listed, with_interval
 from sufo_core.analyses.registry import PAGES
 from sufo_core.queue import outlook
 from sufo_core.review import audit, summary
@@ -27,15 +30,12 @@ def render(study: Study) -> None:
         markup.heading(study.settings.title, level=1)
         if st.button("Continue reviewing", type="primary"):
             st.switch_page(page("review"))
-    counts: dict[str, str | int] = {
-        "Reports": f"{len(study.reports):,}",
-        "Tasks": len(study.settings.tasks),
-        "Models": len(study.models),
-        "Runs finished": f"{len(study.ended)} of {len(study.manifest.runs)}",
-        "Queue reviewed": f"{progress['reviewed'].sum()} of {progress['queued'].sum()}",
-    }
-    for column, (name, count) in zip(st.columns(len(counts)), counts.items(), strict=True):
-        column.metric(name, count, border=True)
+    charts.load_scripts()
+    markup.caption(_description(study))
+    for finding in _findings(study):
+        markup.verdict(finding)
+    if waiting := len(study.manifest.runs) - len(study.ended):
+        markup.notice(_waiting(study, waiting))
     if failed := len(study.ended) - len(study.runs(learned_only=True)):
         markup.notice(
             f"{failed} run(s) diverged or predict one label only, so the queue leaves them out. "
@@ -44,10 +44,10 @@ def render(study: Study) -> None:
     for notice in outlook.queue_notices(study, only_near_chance=True):
         markup.notice(notice)
 
-    left, right = st.columns([3, 2], gap="large")
-    with left:
-        _scores(study)
+    left, right = st.columns([2, 3], gap="large")
     with right:
+        _scores(study)
+    with left:
         _review(study, progress)
         markup.heading("Where to go next")
         with st.container(gap=None):
@@ -59,12 +59,41 @@ def render(study: Study) -> None:
     _contents(study)
 
 
+def _description(study: Study) -> str:
+    tasks, count = list(study.settings.tasks), len(study.models)
+    return (
+        f"This study compares {count} model{'s' * (count != 1)} at reading {listed(tasks)} from "
+        f"{len(study.reports):,} reports. The reports whose recorded answer the models doubt are "
+        "queued for a person to review."
+    )
+
+
+def _findings(study: Study) -> Iterator[str]:
+    if len(comparison.summary(study.of_kind(CLASSIFICATION).only())):
+        yield comparison.recommendation(study)
+    for task, own in similarity.similarity(study).groupby("task", sort=False):
+        best = own.sort_values("pearson", ascending=False).iloc[0]
+        score = with_interval(best["pearson"], best["pearson_low"], best["pearson_high"])
+        yield f"On {task}, {best['model']} follows the gold scores most closely: Pearson {score}."
+    if access.is_lead():
+        yield from audit.findings(study)
+
+
+def _waiting(study: Study, runs: int) -> str:
+    ended = {run.id for run in study.ended}
+    models = dict.fromkeys(run.model for run in study.manifest.runs if run not in ended)
+    return (
+        f"Waiting for {runs} of {len(study.manifest.runs)} training runs, of {listed([*models])}. "
+        "Reload this page to see each result as it comes. If the training has stopped, start it "
+        "again on the Studies page or with `sufo run`, and it goes on from where it was."
+    )
+
+
 def _scores(study: Study) -> None:
     shown = study.of_kind(CLASSIFICATION).headline()
     has_labels, has_scores = len(comparison.summary(shown)), len(similarity.similarity(study))
     if has_labels:
         charts.show(comparison.scores_chart(shown), "scores")
-        markup.verdict(comparison.recommendation(study))
     if has_scores:
         charts.show(similarity.scores_chart(study), "similarity")
     if has_labels or has_scores:
@@ -72,7 +101,7 @@ def _scores(study: Study) -> None:
             markup.notice(caveat)
     else:
         markup.heading("Scores")
-        markup.caption("Scores appear once a model has finished every fold of a task.")
+        markup.caption("Scores appear once a model has learned a task and has been tested on it.")
 
 
 def _review(study: Study, progress: pd.DataFrame) -> None:
@@ -87,9 +116,6 @@ def _review(study: Study, progress: pd.DataFrame) -> None:
                 open_review(task)
         if queued and (expected := outlook.expected_errors(study, task)) is not None:
             markup.caption(f"The models expected about {expected:.0f} wrong labels in this queue.")
-    if access.is_lead():
-        for sentences in audit.findings(study):
-            markup.verdict(sentences)
 
 
 def _contents(study: Study) -> None:

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import streamlit as st
 
 from pages.shared import charts, markup
-from pages.shared.choices import choose_part
+from pages.shared.choices import carry_over, choose_part
 from sufo_core.analyses.base import Analysis
 from sufo_core.analyses.items import Chart, Item, Row, Sheet
 from sufo_core.study.reader import Study
@@ -18,6 +18,8 @@ def show_analysis(analysis: Analysis, study: Study) -> None:
     if not analysis.parts(study):
         markup.notice("No run has results yet. They appear here as `sufo run` finishes each.")
         return
+    carry_over()
+    charts.load_scripts()
     top = st.empty()
     if find_spec(own := f"pages.{analysis.name}"):
         import_module(own).render(study)

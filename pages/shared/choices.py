@@ -1,17 +1,41 @@
-"""Choices that survive a reload, in the URL, and a change of page, in the session."""
+"""Choices that live in the address, so that a link is the view. The session takes them along."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
+import pandas as pd
 import streamlit as st
 
+from sufo_core.analyses.items import usual_labels
 from sufo_core.errors import SufoError
+from sufo_core.hashing import digest
+from sufo_core.plotting.style import MOST_LABELS
 from sufo_core.study import similarity
 from sufo_core.study.reader import Run, Study
 
 Option = TypeVar("Option")
 
-WIDTHS = {"task": 210, "variant": 110, "model": 150, "seed": 75, "fold": 75}
+VISIBILITY: dict[bool, Literal["visible", "collapsed"]] = {True: "visible", False: "collapsed"}
+WIDTHS = {"task": 210, "variant": 110, "model": 170, "seed": 75, "fold": 75}
+# These may be absent, and then stay so: only a fresh visit to a page gets them from the last one.
+OPTIONAL = ("layer", "epoch", "pick", "labels")
+
+
+def hold(**values: object) -> None:
+    """Put these in the address. None takes one out."""
+    for name, value in values.items():
+        if value is None:
+            st.query_params.pop(name, None)
+        else:
+            st.query_params[name] = str(value)
+
+
+def carry_over() -> None:
+    """The menu's links have no parameters, and any other link names its task."""
+    remembered = st.session_state.setdefault("choices", {})
+    if "task" not in st.query_params:
+        hold(**{name: st.query_params.get(name, remembered.get(name)) for name in OPTIONAL})
+    remembered.update({name: st.query_params.get(name) for name in OPTIONAL})
 
 
 def choose(
@@ -31,16 +55,18 @@ def choose(
         options,
         format_func=describe,
         width=width,
-        label_visibility="visible" if show_title else "collapsed",
+        label_visibility=VISIBILITY[show_title],
         **binding,
     )
     return chosen
 
 
-def switch(title: str, name: str, options: Sequence[str]) -> str:
+def switch(title: str, name: str, options: Sequence[str], *, show_title: bool = True) -> str:
     """A row of buttons whose value is the URL's parameter `name`."""
     chosen, binding = _bind(name, options, options[0])
-    st.segmented_control(title, options, required=True, **binding)
+    st.segmented_control(
+        title, options, required=True, label_visibility=VISIBILITY[show_title], **binding
+    )
     return chosen
 
 
@@ -48,6 +74,49 @@ def slide(title: str, name: str, options: Sequence[float], default: float) -> fl
     """A slider whose value is the URL's parameter `name`."""
     chosen, binding = _bind(name, options, default)
     st.select_slider(title, options, format_func="{:g}".format, width=130, **binding)
+    return chosen
+
+
+def choose_labels(study: Study, task: str) -> tuple[str, ...]:
+    """Those to tell apart, where there are too many for a chart. The address has their numbers."""
+    names = study.label_names(task)
+    if len(names) <= MOST_LABELS:
+        return tuple(names)
+    wanted = st.query_params.get("labels", "").split("-")
+    chosen = [names[int(at)] for at in dict.fromkeys(wanted) if at in map(str, range(len(names)))]
+    st.session_state["choice-labels"] = chosen = chosen[:MOST_LABELS] or [
+        *usual_labels(study, task)
+    ]
+
+    def follow() -> None:
+        hold(
+            labels="-".join(str(names.index(one)) for one in st.session_state["choice-labels"])
+            or None
+        )
+
+    title = f"Labels to compare: up to {MOST_LABELS} of {len(names)}"
+    st.multiselect(title, names, key="choice-labels", max_selections=MOST_LABELS, on_change=follow)
+    return tuple(chosen)
+
+
+def choose_row(table: pd.DataFrame, keys: list[str], height: int) -> int:
+    """The position of the chosen row of a list of reports, whose `keys` stand for them."""
+    widget, wanted = f"list-{digest(keys)}", st.query_params.get("row")
+    chosen = keys.index(wanted) if wanted in keys else 0
+
+    def follow() -> None:
+        hold(row=keys[(st.session_state[widget]["selection"]["rows"] or [0])[0]])
+
+    if st.session_state.get(widget, {}).get("selection", {}).get("rows") != [chosen]:
+        st.session_state[widget] = {"selection": {"rows": [chosen]}}
+    st.dataframe(
+        table,
+        key=widget,
+        hide_index=True,
+        height=height,
+        on_select=follow,
+        selection_mode="single-row-required",
+    )
     return chosen
 
 
@@ -101,8 +170,9 @@ def _bind(
         st.query_params[name] = str(chosen)
 
     def follow() -> None:
-        st.query_params[name] = str(st.session_state[key])
-        st.query_params.pop("report", None)
+        hold(**{name: st.session_state[key]}, report=None, row=None, box=None)
+        if name == "task":
+            hold(labels=None, pick=None)
         if then:
             then()
 

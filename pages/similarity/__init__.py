@@ -25,7 +25,7 @@ def render(study: Study) -> None:
     with left:
         pairs = similarity.predicted_pairs(part, model)
         chart, axes = similarity.gold_chart(pairs), {"x": "score", "y": "predicted"}
-        picked = charts.pick_reports(chart, f"gold-{task}-{model}", pairs, axes)
+        picked = charts.pick_reports(study, chart, f"gold-{task}-{model}", pairs, axes)
     with right:
         if len(picked):
             report_panel(study, task, picked, {"score": "Gold", "predicted": "Predicted"})

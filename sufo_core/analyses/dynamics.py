@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sufo_core.analyses.base import Analysis, Tables
-from sufo_core.analyses.items import Chart, Row, Sheet, first_runs, naming_run
+from sufo_core.analyses.items import Chart, Row, Sheet, first_runs, naming_run, usual_labels
 from sufo_core.analyses.run_data import RunData
 from sufo_core.errors import SufoError
 from sufo_core.plotting.dynamics import cell_figure, grid_figure
@@ -78,6 +78,7 @@ def grid_chart(
     study: Study,
     run: Run,
     view: str,
+    names: tuple[str, ...] = (),
     *,
     label: str = ALL_LABELS,
     traced: str | None = None,
@@ -103,7 +104,7 @@ def grid_chart(
         grid_figure(
             points,
             reports["label"],
-            study.label_names(run.id.task),
+            names or usual_labels(study, run.id.task),
             scores[scores["label"] == label],
             run.record.epochs,
             ordered=run.kind.has_ordered_labels,
@@ -121,19 +122,21 @@ def cell_reports(run: Run, view: str, layer: int, epoch: float) -> pd.DataFrame:
     return reports.assign(pc1=pc1, pc2=pc2)
 
 
-def cell_chart(study: Study, run: Run, reports: pd.DataFrame, layer: int, epoch: float) -> Chart:
+def cell_chart(
+    run: Run, reports: pd.DataFrame, names: Sequence[str], layer: int, epoch: float
+) -> Chart:
     return Chart(
         f"Layer {layer}, epoch {epoch}",
         "Each point is a report, on this cell's top two principal components; reports that lie "
         "close look alike to the model.",
-        cell_figure(reports, study.label_names(run.id.task), ordered=run.kind.has_ordered_labels),
+        cell_figure(reports, names, ordered=run.kind.has_ordered_labels),
         reports[[*PLACE, "pc1", "pc2"]],
     )
 
 
-def onset_sheet(study: Study, grids: Sequence[tuple[Run, str]]) -> Sheet:
+def onset_sheet(study: Study, grids: Sequence[tuple[Run, str]], names: Sequence[str] = ()) -> Sheet:
     """For runs of one task, each in a view."""
-    labels = [ALL_LABELS, *study.label_names(grids[0][0].id.task)]
+    labels = [ALL_LABELS, *(names or usual_labels(study, grids[0][0].id.task))]
     rows, parts = [], []
     for run, view in grids:
         own = ANALYSIS.of_run(study, run, "onset").query("view == @view")

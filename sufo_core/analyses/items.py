@@ -1,6 +1,6 @@
 """Charts and sheets, which the dashboard and the HTML report both show, and their looks."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -10,6 +10,7 @@ import plotly.graph_objects as go
 from sufo_core.config.models import COSINE, ENSEMBLE, L1_NGRAMS, MAJORITY, TFIDF
 from sufo_core.plotting import style
 from sufo_core.study.format import FINE_TUNED, MAIN, PRETRAINED, RANDOM
+from sufo_core.study.memory import per_study
 from sufo_core.study.reader import Run, Study
 
 BAND = "Bands span the seeds."
@@ -65,6 +66,16 @@ def model_looks(study: Study, *, baselines: bool = False) -> dict[str, style.Loo
     """A model keeps its colour in every chart."""
     others = {ENSEMBLE: style.marker(0, color="#8E5BD9", symbol="star")} | BASELINE_LOOKS
     return style.looks(study.models) | (others if baselines else {})
+
+
+@per_study
+def usual_labels(study: Study, task: str) -> tuple[str, ...]:
+    """Those that a chart tells apart unless others are chosen: all, or else the commonest."""
+    names = study.label_names(task)
+    if len(names) <= style.MOST_LABELS:
+        return tuple(names)
+    commonest = dict(Counter(study.labels(task).values()).most_common(style.MOST_LABELS - 2))
+    return tuple(name for name in names if name in commonest)
 
 
 def flattened(rows: Iterable[Row]) -> list[Item]:

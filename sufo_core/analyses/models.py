@@ -8,13 +8,14 @@ import pandas as pd
 
 from sufo_core.analyses.base import Analysis, unknown_patients
 from sufo_core.analyses.comparison import NAMES, differences, summary
-from sufo_core.analyses.items import BAND, Chart, Row, model_looks
+from sufo_core.analyses.items import BAND, Chart, Row, model_looks, usual_labels
 from sufo_core.analyses.runs import history
 from sufo_core.config.models import MAJORITY
 from sufo_core.corpus.splits import SPLITS
 from sufo_core.plotting.curves import band_curves
 from sufo_core.plotting.panels import panel_figure
 from sufo_core.plotting.scores import CATEGORY, bars, cells, differences_figure
+from sufo_core.plotting.style import OTHER_LABELS
 from sufo_core.stats import summaries
 from sufo_core.stats.scores import BETTER
 from sufo_core.stats.summaries import over_seeds
@@ -127,35 +128,61 @@ def differences_chart(part: Study) -> Chart:
 
 
 @per_study
-def labels_chart(part: Study) -> Chart:
+def labels_chart(part: Study, names: tuple[str, ...]) -> Chart:
     table = label_summary(part)
     named = table.assign(label=table["label"] + " (" + table["reports"].astype(str) + ")")
-    traces = bars(named, "label", "accuracy", "model", model_looks(part, baselines=True))
+    traces = bars(
+        named[table["label"].isin(names)],
+        "label",
+        "accuracy",
+        "model",
+        model_looks(part, baselines=True),
+    )
     return Chart(
         "Accuracy by label",
         "The share of each label's test reports that a model gets right; whiskers are the "
         "deviation over seeds.",
-        panel_figure({"": traces}, x=CATEGORY | {"title": "Label (test reports)"}, y=SHARE),
+        panel_figure(
+            {"": traces}, x=CATEGORY | {"title": "Label (test reports)"}, y=SHARE, legend_rows=2
+        ),
         table,
     )
 
 
 @per_study
-def confusion_chart(part: Study) -> Chart:
+def confusion_chart(part: Study, names: tuple[str, ...]) -> Chart:
     table = confusion(part)
+    shown = table[table["model"] != MAJORITY]
+    if not set(names) >= set(shown["label"]):
+        sides = shown[["label", "predicted"]]
+        sides = sides.where(sides.isin([*names, summaries.NO_ANSWER]), OTHER_LABELS)
+        order = [*names, OTHER_LABELS, summaries.NO_ANSWER].index
+        summed = (
+            shown["reports"]
+            .groupby([shown["model"], sides["label"], sides["predicted"]], sort=False)
+            .sum()
+        )
+        shown = summed.reset_index().sort_values(
+            "predicted", key=lambda own: own.map(order), kind="stable"
+        )
+        shown["share"] = shown["reports"] / shown.groupby(["model", "label"])["reports"].transform(
+            "sum"
+        )
     panels = {
         str(model): [cells(rows, "label", "predicted", shade="share", number="reports")]
-        for model, rows in table[table["model"] != MAJORITY].groupby("model", sort=False)
+        for model, rows in shown.groupby("model", sort=False)
     }
     return Chart(
         "Confusion matrices",
-        "Test reports, as a mean over seeds: those off the diagonal are mistakes.",
+        "Test reports, as a mean over seeds: those off the diagonal are mistakes."
+        + f" So are some of those among the {OTHER_LABELS}."
+        * (OTHER_LABELS in set(shown["label"])),
         panel_figure(
             panels,
             x=CATEGORY | {"title": "Predicted"},
             y=CATEGORY | {"title": "Recorded", "autorange": "reversed", "showgrid": False},
-            columns=4 if table["label"].nunique() <= 6 else 2,
-            row_height=max(150, 22 * table["label"].nunique()),
+            columns=4 if shown["label"].nunique() <= 5 else 3,
+            row_height=max(150, 32 * shown["label"].nunique()),
         ),
         table,
     )
@@ -204,10 +231,12 @@ def imbalance_chart(study: Study, task: str) -> Chart:
     )
 
 
-def _charts(part: Study) -> Iterator[Row]:
-    if len(summary(part)):
-        yield differences_chart(part), labels_chart(part)
-        yield confusion_chart(part)
+def task_charts(part: Study, names: tuple[str, ...] = ()) -> Iterator[Row]:
+    """Of one task and variant. `names` are the labels to tell apart."""
+    if len(tested := summary(part)):
+        names = names or usual_labels(part, tested["task"].iloc[0])
+        yield differences_chart(part), labels_chart(part, names)
+        yield confusion_chart(part, names)
     else:
         yield "Scores appear once a model has finished every fold of this task."
     if part.runs():
@@ -222,6 +251,6 @@ ANALYSIS = Analysis(
     purpose="See which model to trust.",
     tables=[label_summary, confusion, disagreements, imbalance, label_scores, answers],
     charts=lambda study: (imbalance_chart(study, task) for task in imbalanced_tasks(study)),
-    part_charts=_charts,
+    part_charts=task_charts,
     caveats=unknown_patients,
 )

@@ -1,6 +1,6 @@
 """Outliers: the reports outside a run's rectangles, and how far the models agree on them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -14,11 +14,13 @@ from sufo_core.analyses.items import (
     model_looks,
     naming_run,
     prefixed,
+    usual_labels,
 )
+from sufo_core.errors import some
 from sufo_core.plotting import style
 from sufo_core.plotting.outliers import is_thinned, outlier_figure
 from sufo_core.plotting.panels import panel_figure
-from sufo_core.plotting.scores import CATEGORY, bars, cells
+from sufo_core.plotting.scores import CATEGORY, TICK_LETTERS, bars, cells
 from sufo_core.queue.evidence import evidence
 from sufo_core.review import summary
 from sufo_core.stats import overlap as shared_flags
@@ -84,12 +86,12 @@ def flags_side_by_side(study: Study, task: str) -> pd.DataFrame:
     return wide.reindex(share.sort_values(ascending=False, kind="stable").index).fillna("none")
 
 
-def plane_chart(study: Study, run: Run, reports: pd.DataFrame) -> Chart:
+def plane_chart(study: Study, run: Run, reports: pd.DataFrame, names: Sequence[str] = ()) -> Chart:
     """Of some of the run's placed reports."""
     first, second = run.record.explained or (0, 0)
 
     def draw(rows: pd.DataFrame) -> go.Figure:
-        return outlier_figure(rows, run.rectangles, study.label_names(run.id.task))
+        return outlier_figure(rows, run.rectangles, names or usual_labels(study, run.id.task))
 
     return Chart(
         f"{run.id.model}: PC1 holds {first:.0%} of the variance, PC2 {second:.0%}",
@@ -106,16 +108,24 @@ def cautions(study: Study, run: Run) -> list[str]:
     found = []
     if not run.has_learned:
         found.append("This run predicts one label only, so no table counts its outliers.")
+    pairs, count = overlaps(run.rectangles), len(study.label_names(run.id.task))
+    if count > style.MOST_LABELS and len({label for pair in pairs for label in pair}) > count / 2:
+        return [
+            *found,
+            f"Two axes do not part these {count} labels: most rectangles overlap another, so "
+            "lying inside or outside one says nothing of a report. To find wrong labels, use the "
+            "Review page, whose queue does not rest on rectangles.",
+        ]
     boxed = {box.label for box in run.rectangles}
     if missing := [name for name in study.label_names(run.id.task) if name not in boxed]:
         by_label = run.analysis.rectangles == "labels"
         cause = "the model has not learned the label" if by_label else "no cluster is mostly it"
         found.append(
-            f"No rectangle for {', '.join(missing)}: {cause}, so all its reports count as "
+            f"No rectangle for {some(missing)}: {cause}, so all its reports count as "
             "outliers or misplaced."
         )
-    if pairs := overlaps(run.rectangles):
-        listed = "; ".join(f"{one} and {other}" for one, other in pairs)
+    if pairs:
+        listed = some(f"{one} with {other}" for one, other in pairs)
         found.append(f"Rectangles overlap ({listed}), so a wrong label there can go unflagged.")
     return found
 
@@ -138,7 +148,8 @@ def hard_outlier_items(study: Study, task: str) -> tuple[Chart, Sheet]:
         "the grey part is gone.",
         panel_figure(
             {"": traces},
-            x=CATEGORY | {"categoryarray": list(map(style.plain, counts.index))},
+            x=CATEGORY
+            | {"categoryarray": [style.wrapped(name, TICK_LETTERS) for name in counts.index]},
             y={"title": "Reports"},
             barmode="stack",
         ),

@@ -35,14 +35,9 @@ drawTheRest();
 
 document.addEventListener("click", async ({ target }) => {
   const item = target.closest("[data-name]");
-  const filename = item?.dataset.name.replace(/[^\p{L}\p{N}]+/gu, "-");
-  if (target.matches("[data-svg]")) {
-    const plot = await draw(item.querySelector("[data-figure]"));
-    Plotly.downloadImage(plot, { format: "svg", filename, width: null, height: null });
-  } else if (target.matches("[data-csv]")) {
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(await unpack(target.dataset.csv).blob());
-    link.download = `${filename}.csv`;
-    link.click();
+  if (target.dataset.save) {
+    saveFigure(await draw(item.querySelector("[data-figure]")), item.dataset.name, target.dataset.save);
+  } else if (target.dataset.csv) {
+    saveFile(await unpack(target.dataset.csv).blob(), item.dataset.name, "csv");
   }
 });

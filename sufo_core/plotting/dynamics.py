@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from sufo_core.plotting import style
 
 GRID_WIDTH, HALF_GRID_WIDTH, MAX_CELL_WIDTH, CELL_HEIGHT = 1120, 510, 186, 82
 NARROW = 75  # A narrower cell has no room for the word "Epoch".
+SAVED_WIDTH, LETTER_WIDTH = 1000, 7
 DENSITY = 2  # image pixels to a screen pixel
 RADIUS, GUTTER, INSET = 4, 4, 14  # in image pixels
 BACKDROP = (128, 136, 145, 22)
@@ -42,7 +44,7 @@ def grid_figure(
 
     The points are one image, which paints many times faster than subplots. Unseen markers
     at the cells' centres take the clicks, and carry [layer, epoch]. `traced` is the position of
-    a report to ring in every cell.
+    a report to ring in every cell. Reports whose label is not among `names` are grey.
     """
     columns, layers = shown_epochs(len(epochs) - 1), range(1, len(grid) + 1)
     epochs = [epochs[column] for column in columns]
@@ -88,6 +90,15 @@ def grid_figure(
         )
         for i, name in enumerate(names)
     ]
+    if (indices < 0).any():
+        grey = {"color": style.PALE_GREY, "size": 8}
+        legend.append(
+            go.Scatter(x=[None], y=[None], mode="markers", name=style.OTHER_LABELS, marker=grey)
+        )
+    # Plotly makes no room for this legend, so its rows are counted here.
+    widest = max(len(str(trace.name)) for trace in legend) * LETTER_WIDTH + 45
+    in_a_row = max(1, ((HALF_GRID_WIDTH if half_width else SAVED_WIDTH) - 60) // widest)
+    above = 58 + 20 * math.ceil(len(legend) / in_a_row)
     titles = [f"Epoch {epoch:.3g}" if epoch else "Pretrained" for epoch in epochs]
     if width < NARROW:
         titles = [f"{epoch:.3g}" for epoch in epochs]
@@ -106,12 +117,12 @@ def grid_figure(
             *legend,
             *([] if traced is None else [_trail(pixels[:, :, traced] / size)]),
         ],
-        height=len(grid) * CELL_HEIGHT + 108,
+        height=len(grid) * CELL_HEIGHT + above + 30,
         images=[image],
         annotations=[foot | {"x": column, "text": title} for column, title in enumerate(titles)],
         hoverdistance=-1,
         dragmode=False,
-        margin={"l": 60, "r": 10, "t": 78, "b": 30},
+        margin={"l": 60, "r": 10, "t": above, "b": 30},
         legend={"orientation": "h", "x": 0, "y": 1, "yref": "container", "yanchor": "top"}
         | {"title": {"text": "Label"}, "itemclick": False, "itemdoubleclick": False},
         xaxis=axis
@@ -171,13 +182,13 @@ def _paint(
     cell = np.pad(np.ones((height - 2 * GUTTER, width - 2 * GUTTER), dtype=np.uint8), GUTTER)
     pixels = np.tile(cell, (layers, epochs))
     centres = rows.astype(int) * pixels.shape[1] + columns.astype(int)
-    sizes = np.bincount(labels)
-    for label in np.argsort(-sizes).tolist():  # Rare labels go on top.
-        down, across = np.nonzero(_stamp(style.symbol(label)))
+    present, sizes = np.unique(labels, return_counts=True)
+    for label in present[np.lexsort((-sizes, present >= 0))].tolist():  # Rare labels go on top.
+        down, across = np.nonzero(_stamp(style.symbol(max(label, 0))))
         offsets = (down - RADIUS) * pixels.shape[1] + across - RADIUS
-        pixels.put(np.unique(centres[..., labels == label])[:, None] + offsets, label + 2)
+        pixels.put(np.unique(centres[..., labels == label])[:, None] + offsets, label + 3)
 
-    inks = (ImageColor.getrgb(colour + "ff") for colour in colours)
+    inks = (ImageColor.getrgb(colour + "ff") for colour in (style.PALE_GREY, *colours))
     image = Image.fromarray(pixels)
     image.putpalette([part for ink in [(0, 0, 0, 0), BACKDROP, *inks] for part in ink], "RGBA")
     png = io.BytesIO()

@@ -22,7 +22,13 @@ def is_thinned(placed: pd.DataFrame) -> bool:
 def outlier_figure(
     placed: pd.DataFrame, rectangles: Sequence[Rectangle], names: Sequence[str]
 ) -> go.Figure:
-    """From rows (report_id, split, label, pc1, pc2, status)."""
+    """From rows (report_id, split, label, pc1, pc2, status).
+
+    Reports whose label is not among `names` are grey, and have no ring and no rectangle.
+    """
+    is_named = placed["label"].isin(names)
+    placed = placed.assign(status=placed["status"].where(is_named, "inside"))
+    rectangles = [box for box in rectangles if box.label in names]
     rings = [
         style.report_points(
             placed[placed["status"] == status],
@@ -33,7 +39,7 @@ def outlier_figure(
     ]
     ordinary = placed[placed["status"] == "inside"]
     if is_thinned(placed):
-        share = MAX_ORDINARY_POINTS // len(names)
+        share = MAX_ORDINARY_POINTS // placed["label"].nunique()
         ordinary = ordinary.sample(frac=1, random_state=0).groupby("label").head(share)
     flagged = placed[placed["status"] != "inside"]
     # A label with no ordinary report still needs a point, for its place in the legend.

@@ -9,7 +9,8 @@ from sufo_core.plotting import style
 from sufo_core.plotting.panels import Trace
 from sufo_core.stats.scores import NOISE
 
-CATEGORY = {"type": "category"}
+CATEGORY = {"type": "category", "automargin": True}
+TICK_LETTERS, ROW_LETTERS = 14, 40
 SHADES = [[0, "#EEF5FA"], [1, style.colour(4)]]
 
 
@@ -38,6 +39,7 @@ def scores_figure(
 def differences_figure(differences: pd.DataFrame) -> go.Figure:
     """From rows (model, other, difference, ci_low, ci_high, outcome)."""
     rows = differences.reset_index(drop=True)
+    names = (rows["model"] + " over " + rows["other"]).tolist()
     is_noise = rows["outcome"] == NOISE
     kinds = {
         "clear": (rows[~is_noise], style.marker(0)),
@@ -48,10 +50,10 @@ def differences_figure(differences: pd.DataFrame) -> go.Figure:
             _intervals(own, "difference", own.index, name, look)
             for name, (own, look) in kinds.items()
         ],
-        height=110 + 24 * len(rows),
+        height=110 + len(rows) * (24 if max(map(len, names), default=0) <= 42 else 34),
         xaxis={"title": "Difference in macro-F1", "zeroline": True, "zerolinecolor": style.GREY}
         | {"rangemode": "tozero"},
-        yaxis=_named_rows((rows["model"] + " over " + rows["other"]).tolist()),
+        yaxis=_named_rows(names),
     )
 
 
@@ -66,7 +68,10 @@ def bars(
         if len(own):
             traces.append(
                 {"type": "bar", "name": style.plain(name), "hovertemplate": "%{x}: %{y:.3~f}"}
-                | {"x": [style.plain(str(value)) for value in own[x]], "y": own[y].to_numpy()}
+                | {
+                    "x": [style.wrapped(str(value), TICK_LETTERS) for value in own[x]],
+                    "y": own[y].to_numpy(),
+                }
                 | {"marker": {"color": look["color"]}, "error_y": whisker | {"color": style.GREY}}
             )
     return traces
@@ -82,10 +87,16 @@ def cells(
         table.pivot(index=down, columns=across, values=values).reindex(index=rows, columns=order)
         for values in (shade, number)
     )
+    across_names, down_names = list(map(style.plain, order)), list(map(style.plain, rows))
+    if sum(map(len, order)) > ROW_LETTERS:  # Long names stand once, and numbers refer to them.
+        across_names = [str(at) if name in rows else "–" for at, name in enumerate(order, start=1)]
+        down_names = [
+            style.wrapped(f"{across_names[list(order).index(name)]}: {name}", 36) for name in rows
+        ]
     return {
         "type": "heatmap",
-        "x": list(map(style.plain, order)),
-        "y": list(map(style.plain, rows)),
+        "x": across_names,
+        "y": down_names,
         "z": shades.fillna(0).to_numpy(),
         "text": numbers.fillna(0).map(lambda value: f"{round(value, digits):g}").to_numpy(),
         **{"texttemplate": "%{text}", "hovertemplate": "%{y}, %{x}: %{text}<extra></extra>"},
@@ -112,5 +123,6 @@ def _intervals(
 def _named_rows(names: Sequence[str]) -> dict[str, object]:
     return {"range": [len(names) - 0.5, -0.5], "showgrid": False, "zeroline": False} | {
         "tickvals": list(range(len(names))),
-        "ticktext": list(map(style.plain, names)),
+        "ticktext": [style.wrapped(name, 42) for name in names],
+        "automargin": True,
     }

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from html import escape
+from textwrap import wrap
 from typing import Any
 
 import pandas as pd
@@ -15,6 +16,9 @@ RISING = ("#440154", "#414487", "#2A788E", "#22A884", "#7AD151", "#E8CF14")
 GREY, PALE_GREY, INK = "#808891", "#BCC2C8", "#1D2730"
 # Room for the usual axes. A chart that needs more takes it, but is then drawn twice.
 MARGIN = {"l": 70, "r": 20, "t": 44, "b": 68}
+
+# More labels than have a colour of their own are compared a few at a time, with the rest in grey.
+MOST_LABELS, OTHER_LABELS = 7, "other labels"
 
 Look = dict[str, Any]  # a marker's colour and symbol
 
@@ -51,6 +55,11 @@ def tint(hex_colour: str, opacity: float) -> str:
 def plain(text: str) -> str:
     """Plotly reads tags in names and hover text; this shows them as typed."""
     return escape(text, quote=False)
+
+
+def wrapped(text: str, width: int = 24) -> str:
+    """As `plain`, with a long name on several lines."""
+    return "<br>".join(map(plain, wrap(text, width) or [text]))
 
 
 def new_figure(traces: Sequence[Any], *, height: int, **layout: Any) -> go.Figure:
@@ -93,8 +102,21 @@ def points_by_label(
     showlegend: bool = True,
     ordered: bool = False,
 ) -> list[go.Scatter]:
-    colours = label_colours(len(names), ordered=ordered)
-    return [
+    """A trace for each of `names`, above one in grey for any other reports."""
+    colours, others = (
+        label_colours(len(names), ordered=ordered),
+        reports[~reports["label"].isin(names)],
+    )
+    grey = {"color": PALE_GREY, "opacity": 0.6, "size": size - 2}
+    beneath = report_points(
+        others,
+        name=OTHER_LABELS,
+        marker=grey,
+        legendgroup="others",
+        showlegend=showlegend,
+        legendrank=2000,
+    )
+    return [beneath] * (len(others) > 0) + [
         report_points(
             reports[reports["label"] == name],
             name=plain(name),

@@ -88,9 +88,9 @@ def _contest(part: Study, task: str, variant: str) -> list[Tested]:
 def pooled_answers(part: Study) -> dict[str, dict[int, pd.DataFrame]]:
     """By model and seed, the test reports of one task and variant, in the order of their ids.
 
-    Each table has the recorded value, `predicted`, and whether all its folds `learned`. A seed counts
-    once it has answered every fold. A collapsed run counts, since leaving it out would flatter
-    its model. This is where any source of answers joins the comparisons.
+    Each table has the recorded value, `predicted`, and whether all its folds `learned`. A seed
+    counts once it has answered every fold. A collapsed run counts, since leaving it out would
+    flatter its model. This is where any source of answers joins the comparisons.
     """
     by_fold: dict[str, dict[int, list[pd.DataFrame]]] = defaultdict(lambda: defaultdict(list))
     for run in part.runs():
