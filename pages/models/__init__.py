@@ -6,7 +6,7 @@ from pages.models.disagreements import show_disagreements
 from pages.shared import charts, markup
 from pages.shared.analysis import show_rows
 from pages.shared.choices import choose_labels, choose_part
-from sufo_core.analyses import comparison, models
+from sufo_core.analyses import abstention, comparison, models
 from sufo_core.study.reader import Study
 
 
@@ -30,6 +30,8 @@ def _one_task(study: Study) -> None:
     show_rows(models.task_charts(part, names))
     if len(comparison.summary(part)):
         show_disagreements(part)
+    if part.runs():
+        show_rows(abstention.charts(part))
 
 
 def _imbalance(study: Study) -> None:

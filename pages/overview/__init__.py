@@ -60,11 +60,12 @@ def render(study: Study) -> None:
 
 
 def _description(study: Study) -> str:
-    tasks, count = list(study.settings.tasks), len(study.models)
+    tasks, count, planned = list(study.settings.tasks), len(study.models), len(study.planned)
     return (
         f"This study compares {count} model{'s' * (count != 1)} at reading {listed(tasks)} from "
         f"{len(study.reports):,} reports. The reports whose recorded answer the models doubt are "
         "queued for a person to review."
+        + (f" Runs finished: {len(study.ended)} of {planned}." if planned else "")
     )
 
 

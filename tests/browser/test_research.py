@@ -35,7 +35,7 @@ def words_of_svg(path):
 def test_every_chart_downloads_with_its_title_and_its_data(page, server):
     page.goto(server.url)
     pages = {
-        "Models": 5,
+        "Models": 7,
         "Probing": 1,
         "RSA": 2,
         "Feature dynamics": 1,
