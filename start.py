@@ -100,7 +100,15 @@ def install_torch(settings: dict[str, str]) -> None:
     if sys.platform != "darwin" and not has_own_source and succeeds(*PIP, "install", "-q", "uv"):
         names = {"proxy": "HTTPS_PROXY", "cert": "SSL_CERT_FILE"}
         variables = {names[name]: settings[name] for name in names if name in settings}
-        uv = [PYTHON, "-m", "uv", "pip", "install", "--torch-backend=auto", f"--python={PYTHON}"]
+        uv = [
+            str(PYTHON),
+            "-m",
+            "uv",
+            "pip",
+            "install",
+            "--torch-backend=auto",
+            f"--python={PYTHON}",
+        ]
         if succeeds(*uv, TESTED_TORCH, **variables):
             return
     # An older system may have no build of the tested version.

@@ -13,7 +13,16 @@ from sufo_core.corpus.reports import read_corpus
 from sufo_core.review.session import Review
 from sufo_core.study.batch_view import batch_view
 from sufo_core.study.batches import batches
-from tests.support import SECRET, make_model, make_pairs, make_rows, new_rows, rerun, write_rows
+from tests.support import (
+    SECRET,
+    edit,
+    make_model,
+    make_pairs,
+    make_rows,
+    new_rows,
+    rerun,
+    write_rows,
+)
 
 QUIET = {"progress": False, "device": "cpu"}
 
@@ -116,6 +125,19 @@ def test_a_batch_is_reviewed_exported_and_trained_on_as_people_labelled_it(proje
         f"very {proposed[right]}",
         f"very {other}",
     ]
+
+
+def test_a_site_whose_labels_differ_is_named_as_worse(project, tmp_path):
+    edit(project / "study.toml", 'id = "id"', 'id = "id"\nkeep = "site"')
+    study = rerun(project, [row | {"site": "home"} for row in make_rows()])
+    rows = [row | {"site": "ab"[index % 2]} for index, row in enumerate(make_rows(260)[160:])]
+    write_rows(
+        tmp_path / "new.csv",
+        [row | {"size": "large"} if row["site"] == "b" else row for row in rows],
+    )
+    sufo_core.predict(study.folder, tmp_path / "new.csv", batch="June", tasks="size", **QUIET)
+    found = sufo_core.show(study.folder, "batch_subgroups")
+    assert dict(found[["subgroup", "outcome"]].to_numpy()) == {"a": "within noise", "b": "worse"}
 
 
 def test_a_failure_leaves_no_file_and_no_batch(study, table, tmp_path, monkeypatch):

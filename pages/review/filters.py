@@ -70,7 +70,7 @@ def show_filters(review: Review) -> Wanted:
         placeholder="Id or words ( / )",
         autocomplete="off",
         width=140,
-        on_change=lambda: st.query_params.pop("report", None),
+        on_change=_leave_report,
     )
     return Wanted(status, model, category, search[:MAX_SEARCH_CHARACTERS])
 
@@ -80,6 +80,10 @@ def show_only(status: str) -> None:
     task = st.query_params.get(HOME, st.query_params["task"])
     st.query_params.from_dict({"task": task, "show": status, BATCH: st.query_params.get(BATCH, "")})
     st.session_state["ends-search"] = True
+
+
+def _leave_report() -> None:
+    st.query_params.pop("report", None)
 
 
 def _widen(sought: str) -> None:

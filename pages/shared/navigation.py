@@ -82,7 +82,7 @@ def show_current_page() -> None:
         hold_in_address()
         if _is_admitted():
             listed = open_pages(study := current_study())
-    with discreet(study and study.folder):
+    with discreet(study.folder if study else None):
         # Every page is known to everyone, so that a deep link waits at the door.
         menu = {
             heading: [page(name, listed=name in listed) for name in names]

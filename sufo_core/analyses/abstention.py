@@ -74,7 +74,13 @@ def charts(part: Study) -> Iterator[Row]:
     if (curves := coverage(part)).empty:
         return
     bins = confidence_bins(part)
-    diagonal = {"type": "scatter", "mode": "lines", "x": [0, 1], "y": [0, 1], "hoverinfo": "skip"}
+    diagonal: Trace = {
+        "type": "scatter",
+        "mode": "lines",
+        "x": [0, 1],
+        "y": [0, 1],
+        "hoverinfo": "skip",
+    }
     diagonal |= {"line": {"color": style.PALE_GREY, "dash": "dot"}, "showlegend": False}
     accuracy = SHARE | {"title": "Accuracy"}
     yield (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from sufo_core.analyses.base import Analysis
@@ -9,8 +10,10 @@ from sufo_core.analyses.items import Chart, Row, Sheet, formatted
 from sufo_core.plotting import style
 from sufo_core.plotting.outliers import outlier_figure
 from sufo_core.review.batches import batch_progress
-from sufo_core.review.external import COLUMNS, external_scores
-from sufo_core.study.batches import ACCEPTED, REVIEW, Batch, batches
+from sufo_core.review.external import COLUMNS, external_scores, labelled
+from sufo_core.stats.subgroups import COLUMNS as SUBGROUP_COLUMNS
+from sufo_core.stats.subgroups import subgroup_scores
+from sufo_core.study.batches import ACCEPTED, KEPT, REVIEW, Batch, batches, kept_name
 from sufo_core.study.reader import Study
 from sufo_core.study.tables import joined
 from sufo_core.tasks import CLASSIFICATION
@@ -26,6 +29,29 @@ def external_validation(study: Study) -> pd.DataFrame:
         for name, batch in batches(study.folder).items()
     )
     return joined(parts, ["batch", *COLUMNS])
+
+
+def batch_subgroups(study: Study) -> pd.DataFrame:
+    """Accuracy on each batch that came with labels, by each column that the study file keeps."""
+    parts = []
+    for name, batch in batches(study.folder).items():
+        answers = labelled(batch.answers)
+        columns = [
+            own
+            for own in answers.filter(like=KEPT).columns
+            if kept_name(own) in study.settings.data.keep
+        ]
+        for task, own in answers.groupby("task", sort=False):
+            if batch.record.models[str(task)].kind != CLASSIFICATION.name:
+                continue
+            truth, predicted = np.split(
+                pd.factorize(pd.concat([own["label"], own["predicted"]]))[0], 2
+            )
+            given = truth, predicted[None], pd.factorize(own["group"])[0]
+            for column in columns:
+                scores = subgroup_scores(*given, own[column].to_numpy(str), columns=len(columns))
+                parts.append(scores.assign(batch=name, task=task, column=kept_name(column)))
+    return joined(parts, ["batch", "task", "column", *SUBGROUP_COLUMNS])
 
 
 def progress_sheet(study: Study) -> Sheet:
@@ -96,12 +122,17 @@ def plane(study: Study, batch: Batch, task: str) -> Chart | None:
 
 
 def _sheets(study: Study) -> Iterator[Row]:
-    return (sheet for make in (progress_sheet, external_sheet) if (sheet := make(study)).rows)
+    yield from (sheet for make in (progress_sheet, external_sheet) if (sheet := make(study)).rows)
+    for row in batch_subgroups(study).query("outcome == 'worse'").to_dict("records"):
+        yield (
+            "In {batch}, {task} is worse beyond noise where {column} is {subgroup}: {accuracy:.0%} "
+            "of {reports} reports are right, against {others_accuracy:.0%} of the others."
+        ).format_map(row)
 
 
 ANALYSIS = Analysis(
     name="batches",
     title="New reports",
-    tables=[batch_progress, external_validation],
+    tables=[batch_progress, external_validation, batch_subgroups],
     charts=_sheets,
 )

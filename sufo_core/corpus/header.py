@@ -68,7 +68,7 @@ def _names(opening: Opening, row: int) -> list[str]:
     if len(filled(upper)) < 2 or any(map(NO_NAME.search, upper)):
         return own
     upper = upper + [""] * (len(own) - len(upper))
-    spanning: list[str] = list(accumulate(upper, lambda left, cell: cell.strip() or left))
+    spanning = list(accumulate(upper, lambda left, cell: cell.strip() or left, initial=""))[1:]
     repeats = Counter(map(column_key, own))
 
     def name(cell: str, above: str, span: str) -> str:

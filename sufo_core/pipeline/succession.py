@@ -99,5 +99,6 @@ def _require_related(old: TableState, new: TableState, earlier: Study) -> None:
     if 2 * (shared := len(before & after)) < min(len(before), len(after)):
         raise LossError(
             f"{earlier.folder} holds the study {earlier.settings.title!r}, and this table has "
-            f"only {shared} of its {len(before)} texts. Name a new folder for a new study. Nothing was changed."
+            f"only {shared} of its {len(before)} texts. Name a new folder for a new study. "
+            "Nothing was changed."
         )

@@ -98,7 +98,7 @@ class Labelling:
             else "",
             group=patients.where(patients != "", reports["text_hash"]),
             is_known=[own in self.known_texts for own in reports["text_hash"]],
-            **{name: reports[name] for name in reports.filter(like=KEPT)},
+            **{name: reports[name] for name in reports.filter(like=KEPT).columns},
         )
 
     def _labels(self, predictor: Predictor, typed: pd.Series) -> pd.Series:

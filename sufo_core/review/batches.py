@@ -111,5 +111,5 @@ def _decided(study: Study, batch: Batch) -> pd.DataFrame:
             ["task", "report_id", "predicted", "status", "model"]
         ].to_numpy()
     ]
-    final = pd.DataFrame(rows, answers.index, ["label", "given_by", "name"], dtype="str")
-    return answers.drop(columns="label").join(final)
+    labels = pd.DataFrame(rows, answers.index, ["label", "given_by", "name"], dtype="str")
+    return answers.drop(columns="label").join(labels)

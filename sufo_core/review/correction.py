@@ -71,8 +71,8 @@ def corrected_table(study: Study, contents: Contents) -> pd.DataFrame:
     added = _added_columns(study, table)
     for (report_id, column), label in corrections(study).items():
         table.at[report_id, column] = label
-    titles = {name: f"{name} (your table)" for name in added}
-    return table.rename(columns=titles).join(added).reset_index(drop=True)
+    theirs = {name: f"{name} (your table)" for name in added}
+    return table.rename(columns=theirs).join(added).reset_index(drop=True)
 
 
 def write_corrected_table(corpus: Corpus, study: Study, path: Path) -> Settings:

@@ -54,8 +54,9 @@ def held_out_answers(study: Study, runs: list[Run]) -> pd.DataFrame:
         if own == task and final.deciding and not final.is_stale
         if final.deciding.corrected_label is not None
     }
-    labels = map(corrected.get, answers.index, answers["label"])
-    return answers.assign(label=list(labels))
+    return answers.assign(
+        label=[corrected.get(str(one), own) for one, own in answers["label"].items()]
+    )
 
 
 @per_study

@@ -18,16 +18,14 @@ class BatchView(Study):
 
     def __init__(self, study: Study, batch: Batch) -> None:
         super().__init__(study.folder)
-        self.batch, self.answers = batch, batch_answers(study, batch)
-        is_listed = (self.answers["status"] == REVIEW) | self.answers["is_spot_check"]
+        self.batch, answers = batch, batch_answers(study, batch)
+        is_listed = (answers["status"] == REVIEW) | answers["is_spot_check"]
         tasks = {
             name: task
             for name, task in study.settings.tasks.items()
-            if name in set(self.answers["task"]) and study.kind(name) is CLASSIFICATION
+            if name in set(answers["task"]) and study.kind(name) is CLASSIFICATION
         }
-        listed = self.answers[is_listed & self.answers["task"].isin(tasks)].dropna(
-            subset="predicted"
-        )
+        listed = answers[is_listed & answers["task"].isin(tasks)].dropna(subset="predicted")
         review = study.settings.review.model_copy(update={"blind": False})
         self.settings = study.settings.model_copy(update={"tasks": tasks, "review": review})
         records = {
