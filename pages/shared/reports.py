@@ -6,8 +6,8 @@ from html import escape
 import pandas as pd
 import streamlit as st
 
+from pages.shared.choices import choose_row
 from pages.shared.navigation import open_review, open_trace
-from sufo_core.hashing import digest
 from sufo_core.plotting.report import Marks, marked_pair, marked_report
 from sufo_core.queue.evidence import highlights
 from sufo_core.reading.focus import find_hits, shared_words
@@ -62,15 +62,11 @@ def report_panel(
     listing, reading = st.columns(2, gap="large") if side_by_side else (st.container(),) * 2
     if len(reports) > 1 or side_by_side:
         titles = {"report_id": "Report", **columns}
-        picked = listing.dataframe(
-            reports[list(titles)].rename(columns=titles),
-            key=f"list-{digest(task, reports['report_id'].tolist())}",
-            hide_index=True,
-            height=ROW_HEIGHT * (1 + min(len(reports), 12 if side_by_side else 5)) + 3,
-            on_select="rerun",
-            selection_mode="single-row-required",
-        )
-        reports = reports.iloc[picked["selection"]["rows"] or [0]]
+        keys = study.reports.loc[reports["report_id"], "key"].tolist()
+        height = ROW_HEIGHT * (1 + min(len(reports), 12 if side_by_side else 5)) + 3
+        with listing:
+            row = choose_row(reports[list(titles)].rename(columns=titles), keys, height)
+        reports = reports.iloc[[row]]
     report = reports.iloc[0]
     report_id = report["report_id"]
     key = str(study.reports.at[report_id, "key"])
