@@ -13,4 +13,4 @@ for name in sys.argv[1:] or EXAMPLES:
     with tempfile.TemporaryDirectory() as scratch:
         study = sufo_core.run(sufo_core.fetch(EXAMPLES[name], scratch), Path(scratch) / "study")
         shutil.rmtree(bundled := Path(__file__).parent / name, ignore_errors=True)
-        shutil.copytree(study, bundled, ignore=shutil.ignore_patterns("cache", ".*"))
+        shutil.copytree(study, bundled, ignore=shutil.ignore_patterns("cache", "models", ".*"))
