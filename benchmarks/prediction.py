@@ -1,6 +1,7 @@
 """Abstention at other hospitals beside a thresholded L1 model, and the speed of labelling.
 
 python -m benchmarks.prediction DATA FOLDER [--only abstention speed] [--reports 100000]
+    [--tasks kidney.laterality ...]
 
 DATA holds the folder tcga_organs. Each organ's study is trained on two thirds of its sites, with
 three folds and default settings, and applied to the rest. The studies are kept in FOLDER.
@@ -107,8 +108,9 @@ def speed(data: Path, folder: Path, most: int) -> None:
     from transformers import pipeline
 
     study, model = trained(data, folder, "kidney"), folder / "saved"
+    task = TASKS["kidney"][-1]
     if not model.exists():
-        sufo_core.save_model(study.folder, model, task="t_stage")
+        sufo_core.save_model(study.folder, model, task=task)
     texts = read(folder / "kidney-new.csv")["text"]
     for count in (most // 10, most):
         table = pd.DataFrame({"report_id": range(count), "text": np.resize(texts, count)})
@@ -116,7 +118,7 @@ def speed(data: Path, folder: Path, most: int) -> None:
         command = [sys.executable, "-c", MEASURED, model, folder / "many.csv", folder / "out.csv"]
         seconds, megabytes = map(float, subprocess.check_output(command).split())
         print(f"SUFO, {count:,} reports: {count / seconds:.0f} a second, {megabytes:.0f} MB")
-    reader = study_labelling(study, Request(["t_stage"])).predictors[0].load(0)[0].reader
+    reader = study_labelling(study, Request([task])).predictors[0].load(0)[0].reader
     sample = np.resize(texts, PEER_REPORTS).tolist()
     passages = [text for (text,) in map(reader.model_input, sample, reader.passages(sample, list))]
     stock = pipeline("text-classification", model=str(model), device="cpu")
@@ -134,7 +136,14 @@ if __name__ == "__main__":
     parser.add_argument("--only", nargs="+", default=["abstention", "speed"])
     parser.add_argument("--accuracy", type=float, default=DEFAULT_ACCURACY)
     parser.add_argument("--reports", type=int, default=100_000)
+    parser.add_argument(
+        "--tasks", nargs="+", metavar="ORGAN.TASK", help="one or more of each organ"
+    )
     given = parser.parse_args()
+    for organ, tasks in TASKS.items():
+        tasks[:] = [
+            task for task in tasks if f"{organ}.{task}" in (given.tasks or [f"{organ}.{task}"])
+        ]
     given.folder.mkdir(parents=True, exist_ok=True)
     if "abstention" in given.only:
         scores = abstention(given.data, given.folder, given.accuracy)
