@@ -209,3 +209,9 @@ def test_a_study_without_its_weights_is_told_what_to_run(format_1, table):
     sufo_core.run(first / "study.toml", first / "study", retrain=True, **QUIET)
     assert len(sufo_core.predict(first / "study", table, **QUIET)) == 2 * len(new_rows())
     assert len(sufo_core.show(first / "study", "events")) == 11
+
+    lost, kept = sorted((first / "study" / "models").iterdir())
+    written = kept.stat().st_mtime_ns
+    shutil.rmtree(lost)
+    sufo_core.run(first / "study.toml", first / "study", retrain=True, **QUIET)
+    assert (lost.is_dir(), kept.stat().st_mtime_ns) == (True, written)

@@ -21,7 +21,7 @@ class Desk {
     this.labels = new Labels(this.part(".desk-find input"), this.part(".desk-corrections"), (value) =>
       this.correct(value),
     );
-    this.dialog = this.part("dialog");
+    this.dialog = new Dialog(this.part("dialog"));
     this.settledAt = 0;
     const onKey = (event) =>
       root.isConnected ? this.onKey(event) : window.removeEventListener("keydown", onKey, true);
@@ -59,9 +59,7 @@ class Desk {
       if (answer.note && !this.notes.isUnsaved) this.notes.keep(answer.note);
       this.write(".desk-status", `Took back ${undone}`);
     } else if (kind === "list") {
-      const open = (key) => (this.closeDialog(), this.go(key));
-      const rows = verdicts.map(({ key, text }) => button("", text, () => open(key)));
-      this.showDialog("My verdicts on this task", rows.length ? rows : ["There are none yet."]);
+      this.dialog.showVerdicts(verdicts, (key) => this.go(key));
     } else if (kind === "verdict" || kind === "skip") {
       this.write(".desk-status", `Saved. ${last?.text ?? ""}`);
     }
@@ -126,21 +124,11 @@ class Desk {
   }
 
   showExamples() {
-    const { categories, precedence } = this.data.report;
-    const rows = categories.map(({ key, name, meaning, example }) =>
-      element("p", element("kbd", key), " ", element("b", `${name}.`), ` ${meaning}`, element("small", example)),
-    );
-    this.showDialog("Which answer? Made-up examples", [...rows, element("p", precedence)]);
+    this.dialog.showExamples(this.data.report);
   }
 
   askVerdicts() {
     if (!this.saving) this.submit({ kind: "list" });
-  }
-
-  showDialog(title, rows) {
-    this.write("dialog h2", title);
-    this.part(".desk-dialog-body").replaceChildren(...rows);
-    this.dialog.showModal();
   }
 
   closeDialog() {
@@ -148,7 +136,7 @@ class Desk {
   }
 
   onKey(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || this.dialog.open) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || this.dialog.isOpen) return;
     if (event.target.matches?.("input")) return this.onKeyInText(event);
     if (event.target.closest?.("textarea, [role=listbox], [role=dialog], [role=menu]")) return;
     const act = this.actionFor(keyOf(event), event.shiftKey);

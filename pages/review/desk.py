@@ -14,6 +14,8 @@ from sufo_core.corpus.labels import MAX_LABEL_CHARACTERS
 from sufo_core.review.finding import Wanted
 from sufo_core.review.session import MAX_NOTE_CHARACTERS, Review
 
+SCRIPTS = ("dom.js", "notes.js", "reading.js", "labels.js", "dialog.js", "desk.js")
+
 
 def show_desk(review: Review, wanted: Wanted, found: list[str], report_id: str | None) -> None:
     last, answer = review.last, st.session_state.get("answer", {})
@@ -52,5 +54,5 @@ def _desk() -> ComponentRenderer:
         return "\n".join(Path(__file__).with_name(name).read_text("utf-8") for name in names)
 
     html = read("desk.html").format(note=MAX_NOTE_CHARACTERS, label=MAX_LABEL_CHARACTERS)
-    css, js = read("desk.css"), read("dom.js", "notes.js", "reading.js", "labels.js", "desk.js")
+    css, js = read("desk.css"), read(*SCRIPTS)
     return st.components.v2.component("desk", html=html, css=css, js=js, isolate_styles=False)

@@ -29,14 +29,15 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
         raise SufoError(f"{corpus.study_file} names no model. Add a [models.NAME] section.")
     with claim(folder):
         step = succession(corpus, folder, force=options.force)
-        if options.retrain and step.earlier:
-            _drop_runs_without_weights(step.earlier)
+        again = _forget_runs_without_weights(step.earlier) if options.retrain else set()
         models = Models(
             corpus, options.trust_model_code, "auto" if options.is_spread else options.device
         )
         plan = _plan(corpus, models, step)
         missing = {
-            job.id.key: job for job in plan.jobs if not (folder / RUNS / job.id.key).exists()
+            job.id.key: job
+            for job in plan.jobs
+            if job.id.key in again or not (folder / RUNS / job.id.key).exists()
         }
         failures = []
         if missing:
@@ -68,6 +69,8 @@ def _train(
     device = "cpu" if options.is_spread else options.device
     jobs = [(job, checked_work(job, models, corpus.settings.training, device)) for job in missing]
     with cluster.connect(options) if options.is_spread else nullcontext() as client:
+        for job in missing:  # Only one that is trained again has a folder.
+            shutil.rmtree(step.folder / RUNS / job.id.key, ignore_errors=True)
         _begin(corpus, step, plan)
         if client:
             return cluster.spread(client, corpus.study_file, step.folder, jobs, options)
@@ -105,11 +108,14 @@ def _plan(corpus: Corpus, models: Models, step: Succession, new: Recording | Non
     return plan
 
 
-def _drop_runs_without_weights(study: Study) -> None:
-    for run in [run for run in study.runs() if run.id.origin == "sufo"]:
-        if not (study.folder / MODELS / run.id.key).exists():
-            study.ended.remove(run)
-            shutil.rmtree(run.folder)
+def _forget_runs_without_weights(study: Study | None) -> set[str]:
+    """Returns their keys. Their results stay until it is known that they can be trained again."""
+    if study is None:
+        return set()
+    own = (run.id.key for run in study.runs() if run.id.origin == "sufo")
+    lacking = {key for key in own if not (study.folder / MODELS / key).exists()}
+    study.ended = [run for run in study.ended if run.id.key not in lacking]
+    return lacking
 
 
 def _recordings(folder: Path) -> list[Recording]:

@@ -121,7 +121,9 @@ def _passage(text: str, spans: np.ndarray) -> str:
 
 def _with_spot_checks(answers: pd.DataFrame) -> pd.DataFrame:
     """A random few of each task's accepted reports, for a person to check."""
-    accepted = answers[answers["status"] == ACCEPTED].sample(frac=1, random_state=0)
+    accepted = answers[(answers["status"] == ACCEPTED) & ~answers["is_known"]].sample(
+        frac=1, random_state=0
+    )
     return answers.assign(
         is_spot_check=answers.index.isin(accepted.groupby("task").head(SPOT_CHECKS).index)
     )

@@ -20,6 +20,8 @@ class BatchView(Study):
         super().__init__(study.folder)
         self.batch, answers = batch, batch_answers(study, batch)
         is_listed = (answers["status"] == REVIEW) | answers["is_spot_check"]
+        if study.settings.review.blind:  # It would show what a model thinks of the study's own.
+            is_listed &= ~answers["is_known"]
         tasks = {
             name: task
             for name, task in study.settings.tasks.items()
