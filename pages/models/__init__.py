@@ -26,7 +26,7 @@ def render(study: Study) -> None:
 def _one_task(study: Study) -> None:
     with st.container(horizontal=True):
         part = choose_part(study, answers=True)
-        names = choose_labels(study, part.parts(answers=True)[0][0])
+    names = choose_labels(study, part.parts(answers=True)[0][0])
     show_rows(models.task_charts(part, names))
     if len(comparison.summary(part)):
         show_disagreements(part)

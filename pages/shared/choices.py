@@ -17,6 +17,7 @@ Option = TypeVar("Option")
 
 VISIBILITY: dict[bool, Literal["visible", "collapsed"]] = {True: "visible", False: "collapsed"}
 WIDTHS = {"task": 210, "variant": 110, "model": 170, "seed": 75, "fold": 75}
+LETTER_WIDTH, WIDEST = 7, 440  # A drop-down grows to show a long name whole.
 # These may be absent, and then stay so: only a fresh visit to a page gets them from the last one.
 OPTIONAL = ("layer", "epoch", "pick", "labels")
 
@@ -50,6 +51,7 @@ def choose(
 ) -> Option:
     """A drop-down whose value is the URL's parameter `name`. `then` follows a change."""
     chosen, binding = _bind(name, options, options[0], then)
+    width = max(width, min(LETTER_WIDTH * len(describe(chosen)) + 55, WIDEST))
     st.selectbox(
         title,
         options,

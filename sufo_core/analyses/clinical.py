@@ -80,6 +80,10 @@ def _subgroups(part: Study, one: Tested) -> pd.DataFrame:
     return joined(parts, [*NAMES, "column", *COLUMNS])
 
 
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
+
+
 def tested_models(part: Study) -> dict[str, Tested]:
     return {one.model: one for _, one in _tested(part)}
 
@@ -93,7 +97,10 @@ def model_sheets(part: Study, one: Tested) -> Iterator[Sheet | str]:
         ["Label", "Reports", *(TITLES[metric] for metric in table["metric"].unique())],
         [
             [str(label), str(own["reports"].iloc[0])]
-            + [with_interval(*row) for row in own[["value", "ci_low", "ci_high"]].to_numpy()]
+            + [
+                _unbroken(with_interval(*row))
+                for row in own[["value", "ci_low", "ci_high"]].to_numpy()
+            ]
             for label, own in table.groupby("label", sort=False)
         ],
         table,

@@ -53,7 +53,7 @@ def answers(study: Study) -> pd.DataFrame:
     """What each column of answers says of each report, and why any answer cannot be used."""
     parts = (
         own.reset_index().assign(
-            task=task, model=model, label=list(map(study.labels(task).get, own.index))
+            task=task, model=model, label=[study.labels(task)[one] for one in own.index]
         )
         for task in study.settings.tasks
         for model, own in study.answers(task).items()

@@ -40,7 +40,7 @@ def _summary(_: Study, task: str, found: Scored) -> pd.DataFrame:
     rows = []
     for model, own in found.predictions.items():
         both = ((own, gold), (ranks(own), ranks(gold)))
-        estimates = (pearson_estimate(*sides, bootstrap) for sides in both)
+        estimates = (pearson_estimate(given, true, bootstrap) for given, true in both)
         scores = (number for one in estimates for number in (one.value, *one.interval()))
         rows.append((task, model, *own.shape, *scores, found.collapsed_seeds[model]))
     return pd.DataFrame(rows, columns=SUMMARY_COLUMNS)

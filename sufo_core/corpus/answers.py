@@ -65,7 +65,7 @@ def _each(corpus: Corpus) -> Iterator[pd.DataFrame]:
                 task=task,
                 model=name,
                 problem=np.select([own[column] == "", predicted == ""], [EMPTY, UNUSABLE], ""),
-                probabilities=_probabilities(corpus, name, task, own),
+                probabilities=pd.Series(_probabilities(corpus, name, task, own), own.index, object),
             )
             yield found.rename_axis("report_id").reset_index()
 

@@ -15,7 +15,7 @@ from sufo_core.plotting import style
 
 GRID_WIDTH, HALF_GRID_WIDTH, MAX_CELL_WIDTH, CELL_HEIGHT = 1120, 510, 186, 82
 NARROW = 75  # A narrower cell has no room for the word "Epoch".
-SAVED_WIDTH, LETTER_WIDTH = 1000, 7
+SAVED_WIDTH, LETTER_WIDTH = 1000, 6
 DENSITY = 2  # image pixels to a screen pixel
 RADIUS, GUTTER, INSET = 4, 4, 14  # in image pixels
 BACKDROP = (128, 136, 145, 22)
@@ -96,7 +96,7 @@ def grid_figure(
             go.Scatter(x=[None], y=[None], mode="markers", name=style.OTHER_LABELS, marker=grey)
         )
     # Plotly makes no room for this legend, so its rows are counted here.
-    widest = max(len(str(trace.name)) for trace in legend) * LETTER_WIDTH + 45
+    widest = max(len(str(trace.name)) for trace in legend) * LETTER_WIDTH + 55
     in_a_row = max(1, ((HALF_GRID_WIDTH if half_width else SAVED_WIDTH) - 60) // widest)
     above = 58 + 20 * math.ceil(len(legend) / in_a_row)
     titles = [f"Epoch {epoch:.3g}" if epoch else "Pretrained" for epoch in epochs]

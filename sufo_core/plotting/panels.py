@@ -11,7 +11,7 @@ from sufo_core.plotting import style
 Trace = dict[str, Any]
 
 COLUMN_GAP, LEGEND_ROW = 0.06, 22
-TITLE_LETTERS, TITLE_LINE = 120, 16  # letters across a whole figure; pixels
+TITLE_LETTERS, TITLE_LINE = 96, 16  # letters across a whole figure; pixels
 
 
 def panel_figure(

@@ -89,7 +89,9 @@ def cells(
     )
     across_names, down_names = list(map(style.plain, order)), list(map(style.plain, rows))
     if sum(map(len, order)) > ROW_LETTERS:  # Long names stand once, and numbers refer to them.
-        across_names = [str(at) if name in rows else "–" for at, name in enumerate(order, start=1)]
+        across_names = [
+            str(at) if name in rows else "none" for at, name in enumerate(order, start=1)
+        ]
         down_names = [
             style.wrapped(f"{across_names[list(order).index(name)]}: {name}", 36) for name in rows
         ]

@@ -20,6 +20,8 @@ MARGIN = {"l": 70, "r": 20, "t": 44, "b": 68}
 # More labels than have a colour of their own are compared a few at a time, with the rest in grey.
 MOST_LABELS, OTHER_LABELS = 7, "other labels"
 
+LONG_NAME, LEGEND_LINE = 28, 19  # letters; pixels
+
 Look = dict[str, Any]  # a marker's colour and symbol
 
 
@@ -59,12 +61,15 @@ def plain(text: str) -> str:
 
 def wrapped(text: str, width: int = 24) -> str:
     """As `plain`, with a long name on several lines."""
-    return "<br>".join(map(plain, wrap(text, width) or [text]))
+    return "<br>".join(map(plain, wrap(text, width, break_long_words=False) or [text]))
 
 
 def new_figure(traces: Sequence[Any], *, height: int, **layout: Any) -> go.Figure:
+    """A long name gives each entry of the legend a line, and the figure grows to hold them."""
+    names = {trace["name"] for trace in traces if "name" in trace} - {None}
+    is_long = max(map(len, names), default=0) > LONG_NAME
     defaults = {
-        "height": height,
+        "height": height + LEGEND_LINE * (len(names) - 1) * is_long,
         "margin": MARGIN,
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         "showlegend": True,

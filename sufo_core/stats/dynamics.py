@@ -54,9 +54,11 @@ def separation_and_onset(
         neighbours = np.array([list(map(nearest_neighbours, row)) for row in grid])
         scores = separation(confusion(labels, labels[neighbours], len(names)), scored)
         by_chance = _best_by_chance(labels, neighbours[-1, -1], len(names), scored)
-        for index, label in enumerate(["", *(names[one] for one in scored)]):
+        for index, label in enumerate(["", *(names[int(one)] for one in scored)]):
             own = scores[..., index]
-            cells += [(at[0] + 1, epochs[at[1]], label, score) for at, score in np.ndenumerate(own)]
+            cells += [
+                (at[0] + 1, epochs[int(at[1])], label, score) for at, score in np.ndenumerate(own)
+            ]
             if own[-1, -1] > by_chance[index] and (start := onset(own)):
                 onsets.append((label, start[0], epochs[start[1]]))
     return (
@@ -69,7 +71,7 @@ def nearest_neighbours(points: np.ndarray) -> np.ndarray:
     """The position of each report's nearest other report, from points (reports, 2)."""
     first, second = np.asarray(scipy.spatial.KDTree(points).query(points, k=2)[1]).T
     # Among identical points, a report is not always its own nearest.
-    return np.where(first == np.arange(len(points)), second, first)
+    return np.asarray(np.where(first == np.arange(len(points)), second, first))
 
 
 def separation(counts: np.ndarray, scored: np.ndarray) -> np.ndarray:
@@ -84,7 +86,7 @@ def separation(counts: np.ndarray, scored: np.ndarray) -> np.ndarray:
     recall, false_rate = hits / sizes, (counts.sum(axis=-2)[..., scored] - hits) / others
     chance = 1 / len(scored)
     overall = (recall.mean(axis=-1, keepdims=True) - chance) / (1 - chance)
-    return np.concatenate([overall, recall - false_rate], axis=-1)
+    return np.asarray(np.concatenate([overall, recall - false_rate], axis=-1))
 
 
 def onset(scores: np.ndarray) -> tuple[int, int] | None:

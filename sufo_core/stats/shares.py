@@ -21,7 +21,8 @@ def share_interval(hits: np.ndarray, counted: np.ndarray, groups: np.ndarray) ->
     weights = counted / np.maximum(totals, 1)
     values = np.where(totals > 0, (hits * weights).sum(axis=1, keepdims=True), np.nan)
     influence = ((hits - np.nan_to_num(values)) * weights).mean(axis=0)
-    return _wilson(values[:, 0], influence, counted.any(axis=0), groups, totals.mean(axis=0)[0])
+    ever = np.asarray(counted.any(axis=0))
+    return _wilson(values[:, 0], influence, ever, groups, totals.mean(axis=0)[0])
 
 
 def auroc_interval(scores: np.ndarray, is_positive: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -43,7 +44,7 @@ def auroc_interval(scores: np.ndarray, is_positive: np.ndarray, groups: np.ndarr
     everyone = np.ones_like(is_positive)
     found = _wilson(values, influence, everyone, groups, np.full(len(is_rarer.T), np.inf))
     perfect = _wilson(values, 0 * influence, is_rarer, groups, is_rarer.sum(axis=0))
-    return np.where(influence.any(axis=0)[:, None], found, perfect)
+    return np.where(np.asarray(influence.any(axis=0))[:, None], found, perfect)
 
 
 def _wilson(

@@ -118,9 +118,8 @@ class Study:
         self._inputs: dict[tuple[str, str | None], pd.DataFrame] = {}
         self._comparisons: dict[str, pd.DataFrame] = {}
         self.known: dict[object, Callable[..., Any]] = {}  # for `per_study`
-        self._scope = frozenset(
-            (one.task, one.variant) for one in (*self.manifest.runs, *self.baselines)
-        )
+        with_runs = {(run.task, run.variant) for run in self.manifest.runs}
+        self._scope = frozenset(with_runs | {(one.task, one.variant) for one in self.baselines})
         self._parts: dict[frozenset[tuple[str, str]], Study] = {}
 
     def only(self, task: str | None = None, variant: str = MAIN) -> "Study":
