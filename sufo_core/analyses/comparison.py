@@ -65,6 +65,7 @@ def summary(study: Study) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
+@per_study
 def ranking(study: Study) -> pd.DataFrame:
     """Each model's mean macro-F1 over all tasks, and on how many it is clearly behind the best."""
     main = study.only()

@@ -81,8 +81,8 @@ def cells(
     table: pd.DataFrame, down: str, across: str, *, shade: str, number: str, digits: int = 1
 ) -> Trace:
     """A matrix of the column `number`, shaded by one of shares. Both sides are in one order."""
-    order = table[across].unique()
-    rows = [name for name in order if name in set(table[down])]
+    order, present = table[across].unique().tolist(), set(table[down].tolist())
+    rows = [name for name in order if name in present]
     shades, numbers = (
         table.pivot(index=down, columns=across, values=values).reindex(index=rows, columns=order)
         for values in (shade, number)
@@ -93,7 +93,7 @@ def cells(
             str(at) if name in rows else "none" for at, name in enumerate(order, start=1)
         ]
         down_names = [
-            style.wrapped(f"{across_names[list(order).index(name)]}: {name}", 36) for name in rows
+            style.wrapped(f"{across_names[order.index(name)]}: {name}", 36) for name in rows
         ]
     return {
         "type": "heatmap",

@@ -63,10 +63,14 @@ def contests(study: Study) -> list[list[Tested]]:
 
 @per_study
 def _contest(part: Study, task: str, variant: str) -> list[Tested]:
+    if not (answers := pooled_answers(part)):
+        return []
     names, found = part.label_names(task), []
     groups = {name: model.group for name, model in part.models.items()} | {ENSEMBLE: "combined"}
-    for model, seeds in pooled_answers(part).items():
-        first = next(iter(seeds.values()))
+    reports = next(own for seeds in answers.values() for own in seeds.values())
+    ids, truth = reports["report_id"], CLASSIFICATION.targets(reports["label"], names)
+    report_groups = pd.factorize(part.groups[ids])[0]
+    for model, seeds in answers.items():
         predictions = [CLASSIFICATION.targets(own["predicted"], names) for own in seeds.values()]
         tested = Tested(
             task=task,
@@ -74,9 +78,9 @@ def _contest(part: Study, task: str, variant: str) -> list[Tested]:
             model=model,
             group=groups.get(model, BASELINE_GROUP),
             label_names=names,
-            report_ids=first["report_id"].to_numpy(),
-            report_groups=pd.factorize(part.groups[first["report_id"]])[0],
-            truth=CLASSIFICATION.targets(first["label"], names),
+            report_ids=ids.to_numpy(),
+            report_groups=report_groups,
+            truth=truth,
             seeds=list(seeds),
             predictions=np.stack(predictions),
             collapsed_seeds=sum(not own["learned"].all() for own in seeds.values()),
