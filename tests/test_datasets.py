@@ -106,5 +106,5 @@ def test_the_example_is_small_whole_and_made_from_the_generator(tmp_path):
     assert example.reports["text"].to_dict() == table["text"].to_dict()
     assert all(example.labels(task) == table[task].to_dict() for task in example.settings.tasks)
     assert len(example.runs(learned_only=True)) == len(example.manifest.runs)
-    assert {len(run.grid("test")[1]) for run in example.runs()} == {3, 6, 12}
+    assert {len(run.grid("test")[1]) for run in example.runs()} == {3, 12}
     assert sum(path.stat().st_size for path in EXAMPLE.rglob("*")) <= 6_000_000

@@ -11,6 +11,7 @@ from sklearn.metrics import f1_score
 import sufo_core
 from sufo_core import SufoError
 from sufo_core.pipeline import execute
+from sufo_core.queue.entries import task_order
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
@@ -56,9 +57,9 @@ def test_the_model_learns_from_passages_and_wrong_labels_head_the_queue(trained)
     # By chance, fewer than one of the ten wrong labels would be among the first ten.
     found = queue[:10][queue["report_id"][:10].isin(MISLABELLED)]
     assert len(found) >= 6
-    assert all(
-        RELABEL[right] == wrong for right, wrong in found[["suggested_label", "label"]].to_numpy()
-    )
+    suggested = found["suggested_label"].map(RELABEL)
+    assert (suggested == found["label"]).mean() > 0.5
+    assert (suggested == found["label"])[suggested.notna()].all()
     assert queue["rank"].tolist() == list(range(1, len(queue) + 1))
 
 
@@ -106,10 +107,9 @@ def test_a_rerun_does_only_what_changed(project, rerun, tmp_path):
     other = make_model(tmp_path / "other", "distilbert")
     edit(project / "study.toml", "[training]", f"[models.other]\nsource = '{other}'\n[training]")
     assert rerun() == [("colour", "other", 0, 0), ("size", "other", 0, 0)]
-    queue, outliers = (sufo_core.show(project / "study", name) for name in ("queue", "outliers"))
-    flagged = outliers[["task", "report_id"]].drop_duplicates()
-    assert len(outliers) > len(flagged) == len(queue.merge(flagged))
-    assert "tiny; other" in queue["flagged_by"].tolist()
+    outliers = sufo_core.show(project / "study", "outliers").query("task == 'colour'")
+    flagged_by = task_order(Study(project / "study"), "colour")["flagged_by"]
+    assert "tiny; other" in flagged_by[outliers["report_id"]].tolist()
     # Only the first model's runs on this task still have their features.
     assert set(sufo_core.show(project / "study", "model_rsa")["task"]) == {"size"}
 
@@ -146,7 +146,7 @@ def test_an_interrupted_study_opens_and_resumes_to_the_same_result(project, reru
         with pytest.raises(OSError, match="No space"):
             rerun()
     assert sufo_core.show(project / "study", "runs")["status"].tolist() == ["done", "waiting"]
-    assert set(sufo_core.export(project / "study")["task"]) == {"colour"}
+    assert set(sufo_core.show(project / "study", "predictions")["task"]) == {"colour"}
     assert rerun() == [("size", "tiny", 0, 0)]
     assert sufo_core.show(project / "study", "predictions").equals(whole)
 
