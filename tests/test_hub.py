@@ -110,7 +110,9 @@ def test_a_certificate_error_is_found_behind_others():
     assert "SSL_CERT_FILE" in hub_problem(error, NAME)
 
 
-def test_the_hub_is_asked_only_for_what_is_lacking_and_its_commit_keys_the_runs(hub, tmp_path):
+def test_the_hub_is_asked_only_for_what_is_lacking_and_its_commit_keys_the_runs(
+    hub, tmp_path, monkeypatch
+):
     study_file = write_study(tmp_path, make_rows(40), model=NAME)
     edit(study_file, "epochs = 4", "epochs = 1")
     edit(study_file, '[tasks.size]\nlabel = "size"\nfocus = ["size"]', "")
@@ -134,6 +136,8 @@ def test_the_hub_is_asked_only_for_what_is_lacking_and_its_commit_keys_the_runs(
     updated = keys()
     assert set(updated.values()) == {SECOND}
     assert not updated.keys() & first.keys()
-    shutil.rmtree(hub.cache)
-    assert keys() == updated
     assert hub.requests == []
+    # A finished study does without both the copy and the hub.
+    shutil.rmtree(hub.cache)
+    monkeypatch.setitem(REFUSALS, "tiny", REFUSALS["broken"])
+    assert keys() == updated
