@@ -139,7 +139,8 @@ def test_a_run_that_has_only_memorised_clears_no_label():
     good, true, labels = simulate(3)
     is_train = np.arange(len(labels)) % 4 > 0
     memorised = np.where(is_train[:, None], np.eye(3)[labels] + 1e-6, 1 / 3)
-    found = suspicion([good], labels, [run_of(memorised, is_train, labels)])
+    run = ranking.RunOpinion("model", calibration.as_opinion(memorised), ~is_train, skill=0.3)
+    found = suspicion([good], labels, [run])
     assert (found > 0.5)[true != labels].mean() > 0.8
     # A run that is right on a handful of reports has shown too little.
     lucky = run_of(np.eye(3)[labels] + 1e-6, np.arange(len(labels)) >= 20, labels)
