@@ -14,11 +14,10 @@ import pandas as pd
 import torch
 
 from benchmarks.planting import flip, load_task, study_of
-from sufo_core.pipeline.own import MODEL
 from sufo_core.queue.evidence import highlights
 from sufo_core.reading.focus import Span
 from sufo_core.reading.passages import GAP
-from sufo_core.study.cache import Cache
+from sufo_core.study.format import MODELS
 from sufo_core.study.reader import Study
 from sufo_core.training.fitted import FittedModel
 
@@ -65,11 +64,8 @@ def answer(model: FittedModel, text: str, spans: list[Span], removed: list[Span]
 
 def measure(study: Study, task: str, finding: str, reports: int) -> pd.DataFrame:
     (run,) = study.runs()
-    model, rng = (
-        FittedModel.load(Cache(study.folder, run.id.key).path(MODEL)),
-        np.random.default_rng(0),
-    )
-    rows = []
+    model = FittedModel.load(study.folder / MODELS / run.id.key)
+    rng, rows = np.random.default_rng(0), []
     for report_id in rng.permutation(run.predictions["report_id"][~run.is_train])[:reports]:
         text = study.reports.at[report_id, "text"]
         (read,) = model.predict([text]).passages

@@ -16,7 +16,22 @@ class Left:
     low: int
     high: int
     sampled: int  # the sampled reports that it rests on
-    reads_to_halve: int  # how many more of them would about halve the interval
+    population: int  # that they were drawn from
+    unjudged: int  # of that population
+
+    @property
+    def reads_to_halve(self) -> int:
+        """How many more sampled reports would about halve the interval, at the rate so far."""
+        if self.low == self.high:
+            return 0
+
+        def is_halved(size: int) -> bool:
+            wrong = round(size * self.estimate / self.unjudged)
+            low, high = count_interval(self.population, size, wrong)
+            return high - low <= (self.high - self.low) / 2
+
+        sizes = range(self.sampled, self.population)
+        return min(bisect_left(sizes, True, key=is_halved), self.unjudged)
 
 
 def errors_left(
@@ -35,7 +50,7 @@ def errors_left(
     read = [is_wrong[one] for one in takewhile(is_wrong.__contains__, sample) if one not in known]
     found, unjudged = rest.count(True), rest.count(None)
     if not unjudged:
-        return Left(0, 0, 0, len(read), 0)
+        return Left(0, 0, 0, len(read), len(rest), 0)
     wrong, unsure = read.count(True), read.count(None)
     if len(read) == unsure:
         return None
@@ -43,9 +58,8 @@ def errors_left(
     low = count_interval(len(rest), len(read), wrong)[0]
     high = count_interval(len(rest), len(read), wrong + unsure)[1]
     low, high = (min(max(0, bound - found), unjudged) for bound in (low, high))
-    rate = wrong / (len(read) - unsure)
-    more = _reads_to_halve(len(rest), len(read), rate, high - low)
-    return Left(min(max(low, rate * unjudged), high), low, high, len(read), min(more, unjudged))
+    estimate = min(max(low, unjudged * wrong / (len(read) - unsure)), high)
+    return Left(estimate, low, high, len(read), len(rest), unjudged)
 
 
 def count_interval(population: int, drawn: int, wrong: int) -> tuple[int, int]:
@@ -62,11 +76,3 @@ def count_interval(population: int, drawn: int, wrong: int) -> tuple[int, int]:
 
     first, stop = (bisect_left(possible, True, key=test) for test in (is_enough, is_too_many))
     return possible[first], possible[stop - 1]
-
-
-def _reads_to_halve(population: int, drawn: int, rate: float, width: int) -> int:
-    def is_halved(size: int) -> bool:
-        low, high = count_interval(population, size, round(rate * size))
-        return high - low <= width / 2
-
-    return bisect_left(range(drawn, population), True, key=is_halved)
