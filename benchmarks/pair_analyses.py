@@ -22,7 +22,7 @@ STUDY_FILE = """
 data = { path = "pairs.csv", text = ["sentence_a", "sentence_b"], id = "pair_id", split = "split" }
 tasks.task.score = "score"
 models.model.source = "./model"
-training.epochs = 1
+training = { epochs = 1, pairs = "together" }
 """
 
 if __name__ == "__main__":
