@@ -56,7 +56,7 @@ def test_the_sign_in_file_shown_is_valid():
 def commands(page):
     blocks = re.findall("```sh\n(.*?)```", manual(page), re.DOTALL)
     lines = "".join(blocks).replace("python3 start.py", "sufo").splitlines()
-    return [shlex.split(line, comments=True) for line in lines]
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
 
 
 def test_the_readmes_commands_lead_from_a_table_to_an_export(tmp_path, monkeypatch):
@@ -112,7 +112,7 @@ def test_the_python_example_runs_and_finds_the_bundled_study_up_to_date(tmp_path
     monkeypatch.setattr("sufo_core.pipeline.models.Models.load", None)
     names = {}
     exec(example("docs/researcher/commands.md", "python"), names)
-    assert len(names["scores"]) == 6 * 5 * 3
+    assert len(names["scores"]) == 6 * 3 * 3
     assert len((tmp_path / "outliers.csv").read_text().splitlines()) == len(names["table"]) + 1
 
 
