@@ -29,6 +29,8 @@ def render(study: Study) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         markup.heading(study.settings.title, level=1)
         if st.button("Continue reviewing", type="primary"):
+            # With no task to carry over, the desk goes to where this person stopped.
+            st.session_state.get("choices", {}).pop("task", None)
             st.switch_page(page("review"))
     charts.load_scripts()
     markup.caption(_description(study))

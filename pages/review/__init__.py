@@ -23,7 +23,8 @@ def render(study: Study, kind: type[Review] = Review) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall", key="filters"):
         study = filters.choose_batch(study)
-        if st.query_params.get("task") not in study.settings.tasks:
+        carried = st.session_state.get("choices", {}).get("task")
+        if st.query_params.get("task", carried) not in study.settings.tasks:
             st.query_params["task"] = task_to_continue(kind, study, name)
         tasks = list(study.settings.tasks)
         task = choose("Task", "task", tasks, width=175, then=actions.forget_home)

@@ -72,7 +72,7 @@ class Check:
                 ),
                 f"  test reports with a near copy in train: {task.near_copies:.1%}",
                 f"  over the token budget, so read in part: about {task.over_budget:.0%}",
-                f"  no passage found, so read from the start: {task.no_passage:.0%}",
+                f"  with no clear passage for the task: {task.no_passage:.0%}",
                 *(
                     f"  subset {variant}: " + ", ".join(f"{k} ({n})" for k, n in counts.items())
                     for variant, counts in task.subsets.items()

@@ -51,8 +51,9 @@ def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study
 
     server.kill()
     server.start()
-    page.goto(f"{server.url}/review")
-    expect(page.locator(".desk-status")).to_have_text(f"Saved. {outlier}: Boundary")
+    page.goto(server.url)
+    page.get_by_role("button", name="Continue reviewing").click()
+    expect(page.locator(".desk-undoes")).to_have_text(f"Undo would take back {outlier}: Boundary")
     visit(page, "Export")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
@@ -87,7 +88,7 @@ def test_a_box_lists_the_reports_in_it(page, server, study):
 def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, serve, tmp_path):
     home = {"XDG_DATA_HOME": str(tmp_path / "data"), "HOME": str(tmp_path)}
     page.goto(serve("streamlit", "run", ROOT / "app.py", **home).url)
-    pages = {"Overview": 1, "Models": 5, "Probing": 1, "RSA": 2, "Feature dynamics": 1}
+    pages = {"Overview": 1, "Models": 7, "Probing": 1, "RSA": 2, "Feature dynamics": 1}
     for title, charts in (pages | {"Sparsity": 3, "Outliers": 1}).items():
         visit(page, title)
         expect(page.locator(".js-plotly-plot")).to_have_count(charts)
@@ -119,7 +120,7 @@ def test_every_page_opens_before_the_first_run_and_follows_the_study(page, serve
     driver.give_name(page)
     expect(page.get_by_text("No report is queued")).to_be_visible()
 
-    edit(project / "study.toml", "3e-3", "1e-12")
+    edit(project / "study.toml", "3e-3", '1e-12\nhead = "random"')
     sufo_core.run(project / "study.toml", project / "study", progress=False)
     for title in RESEARCH_PAGES:
         visit(page, title)
