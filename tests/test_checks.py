@@ -122,7 +122,10 @@ def test_the_estimate_follows_the_plan_and_the_real_disk(trained, tmp_path, tiny
     study_file = write_study(tmp_path, make_rows(), model=tiny_model)
     edit(study_file, "epochs = 4", "epochs = 4\nseeds = [0, 1]\nfolds = 5")
     assert (expected.runs, sufo_core.check(study_file).estimate.runs) == (2, 20)
-    used = sum(path.stat().st_size for path in (trained / "study" / "cache").rglob("*.*"))
+    bulky = (
+        path for name in ("cache", "models") for path in (trained / "study" / name).rglob("*.*")
+    )
+    used = sum(path.stat().st_size for path in bulky)
     assert expected.megabytes == pytest.approx(used / 1e6, rel=0.5)
     assert not list((trained / "study" / "cache").rglob("random*"))
 

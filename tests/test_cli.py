@@ -10,7 +10,14 @@ from sufo_core.cli import main
 from tests.support import SECRET, edit
 
 RUN = ["task", "model", "seed", "fold", "variant"]
-WITHOUT = "import sys; sys.modules[{!r}] = None; from sufo_core.cli import main; sys.exit(main())"
+WITHOUT = """
+import sys
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = lambda name, *more: None if name == {!r} else find(name, *more)
+from sufo_core.cli import main
+sys.exit(main())
+"""
 
 
 def without(package, *arguments, cwd):

@@ -42,7 +42,10 @@ def test_the_study_file_shown_is_valid(tmp_path, page):
 @pytest.mark.parametrize("page", [page for page in PAGES if "researcher" in page])
 def test_every_part_of_a_study_file_shown_is_valid(page):
     for part in re.findall("```toml\n(.*?)```", manual(page), re.DOTALL):
-        shown = tomllib.loads(example("README.md", "toml")) | tomllib.loads(part)
+        whole, shown = tomllib.loads(example("README.md", "toml")), tomllib.loads(part)
+        if not shown.get("data", {}).keys() & {"path", "files"}:
+            shown["data"] = whole["data"] | shown.get("data", {})
+        shown = whole | shown
         assert settings.Settings.model_validate(shown).tasks
 
 

@@ -197,7 +197,10 @@ def test_saved_features_are_matched_by_id_and_need_no_torch(tmp_path):
     (mine,) = Study(tmp_path / "study").runs()
     assert (mine.record.best_epoch, mine.record.head) == (2, "probe")
     assert (mine.predictions["label"] == mine.predictions["predicted"]).all()
-    assert mine.table("onset").iloc[0][["layer", "epoch"]].tolist() == [2, 2]
+    assert sufo_core.show(tmp_path / "study", "onset").iloc[0][["layer", "epoch"]].tolist() == [
+        2,
+        2,
+    ]
 
 
 def test_saved_logits_are_the_predictions(tmp_path):
@@ -263,7 +266,7 @@ def test_recorded_runs_outlive_reruns_and_wait_out_a_changed_table(tmp_path, tin
         record(tmp_path, tiny_model, seed=seed, num_train_epochs=1)
     assert [one.id.seed for one in run(tmp_path).runs()] == [1, 2]
     shutil.copy(tmp_path / "reports.csv", tmp_path / "kept.csv")
-    edit(tmp_path / "reports.csv", "Shade", "Hue")
+    write_study(tmp_path, [ROWS[0] | {"text": "An addendum."}, *ROWS[1:]], STUDY_FILE, "")
     assert run(tmp_path).runs() == []
     assert "Recorded runs of live are set aside" in capsys.readouterr().err
     shutil.copy(tmp_path / "kept.csv", tmp_path / "reports.csv")

@@ -18,6 +18,8 @@ from sufo_core.corpus.reports import read_corpus
 from sufo_core.corpus.table import read_table
 from sufo_core.plotting.report import Marks, marked_pair
 from sufo_core.reading.passages import Budget, choose_passages, model_input
+from sufo_core.review.finding import ANY, ANY_MODEL, Wanted, find
+from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from sufo_core.training.pretrained import Pretrained
 from tests.support import FILLER, SECRET, edit, make_rows, write_study
@@ -63,7 +65,7 @@ def test_the_papers_pathology_study_is_sixty_runs():
     assert (settings.training.max_tokens, settings.training.read) == (512, "start")
 
 
-def test_pairs_train_on_each_subset_and_only_the_whole_is_queued(tmp_path, tiny_model):
+def test_pairs_train_on_each_subset_and_only_the_whole_is_reviewed(tmp_path, tiny_model):
     study_file = write_mednli(tmp_path, {"train": 60, "dev": 25, "test": 25})
     text = study_file.read_text().replace("size = 6990", "")
     models = f"[models.tiny]\nsource = '{tiny_model}'\n[training]\nrecipe = 'inference'\n"
@@ -84,8 +86,9 @@ def test_pairs_train_on_each_subset_and_only_the_whole_is_queued(tmp_path, tiny_
     assert imbalance["reports"].tolist() == [37, 25, 11, 1]
     outliers = sufo_core.show(folder, "outliers")
     whole = set(outliers.query("variant == 'main'")["report_id"])
-    flagged = sufo_core.show(folder, "queue").query("status != 'inside'")
-    assert set(flagged["report_id"]) == whole < set(outliers["report_id"])
+    study = Study(folder)
+    flagged = find(Review(study, *study.settings.tasks, "a"), Wanted(ANY, model=ANY_MODEL))
+    assert set(flagged) == whole < set(outliers["report_id"])
 
 
 def test_the_texts_of_a_pair_reach_the_model_as_two_segments(tiny_model):

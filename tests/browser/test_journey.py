@@ -89,7 +89,7 @@ def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, ser
     home = {"XDG_DATA_HOME": str(tmp_path / "data"), "HOME": str(tmp_path)}
     page.goto(serve("streamlit", "run", ROOT / "app.py", **home).url)
     pages = {"Overview": 1, "Models": 7, "Probing": 1, "RSA": 2, "Feature dynamics": 1}
-    for title, charts in (pages | {"Sparsity": 3, "Outliers": 1}).items():
+    for title, charts in (pages | {"Sparsity": 2, "Outliers": 1}).items():
         visit(page, title)
         expect(page.locator(".js-plotly-plot")).to_have_count(charts)
         expect(page.get_by_text("Synthetic data")).to_be_visible()

@@ -1,5 +1,6 @@
 """From a spreadsheet to a reviewed and corrected study, without leaving the browser."""
 
+import re
 import shutil
 
 import pandas as pd
@@ -45,7 +46,7 @@ def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
     page.goto(f"{server.url}/studies")
     page.locator("input[type=file]").set_input_files(tmp_path / "Registry export.xlsx")
     expect(page.get_by_role("heading", name="Checks")).to_be_visible()
-    models = page.get_by_role("combobox", name="Models")
+    models = page.get_by_role("combobox", name=re.compile(r"Models$"))
     models.press("Backspace")
     settle(page)
     models.fill("tiny")
