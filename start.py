@@ -142,6 +142,8 @@ def test(*arguments: str) -> None:
     call(PROGRAMS / "ruff", "format", "--check")
     call(PROGRAMS / "mypy")
     call(PROGRAMS / "lint-imports")
+    # Else, where Python may not write its byte code, each of many processes compiles it anew.
+    call(PYTHON, "-m", "compileall", "-q", "sufo_core", "pages")
     if arguments:
         return call(PROGRAMS / "pytest", *arguments)
     # The browser's tests mostly wait, so the others run beside them and give way to them.

@@ -13,7 +13,7 @@ from sufo_core.corpus.reports import read_corpus
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.plan import make_plan
 from sufo_core.pipeline.succession import succession
-from sufo_core.queue.gather import gather_evidence
+from sufo_core.queue.gather import evidence_chores
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
 
@@ -114,7 +114,8 @@ def study_of(task: Task, labels: np.ndarray, folder: Path, *, train: bool = Fals
         step = succession(corpus, out)
         plan = make_plan(corpus, Models(corpus), step.earlier, [])
         step.take(corpus, plan.manifest, plan.tables)
-        gather_evidence(Study(out), corpus)
+        for chore in evidence_chores(Study(out), corpus):
+            chore()
     study = Study(out)
     study.ended = []
     return study

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -15,8 +16,11 @@ from distributed import Client, LocalCluster
 
 import sufo_core
 from sufo_core import SufoError
-from sufo_core.pipeline import cluster
+from sufo_core.pipeline import cluster, side_by_side
+from sufo_core.pipeline.execute import carry_out
+from sufo_core.pipeline.helpers import Helper
 from sufo_core.pipeline.options import Options
+from sufo_core.pipeline.side_by_side import runs_at_once
 from sufo_core.study.reader import Study
 from sufo_core.training.finetune import FineTuning
 from sufo_core.training.fitted import FittedModel
@@ -32,6 +36,10 @@ def assert_same_results(folder, expected):
     for table in ("history", "predictions", "probing", "queue"):
         assert sufo_core.show(folder, table).equals(sufo_core.show(expected, table))
     assert not [*folder.rglob("resume.npz"), *folder.rglob(".partial-*")]
+
+
+def wait_until(holds):
+    return any(holds() or time.sleep(0.05) for _ in range(2400))
 
 
 def wait_for_a_state(folder, is_alive=lambda: True):
@@ -77,6 +85,74 @@ def test_after_a_full_disk_only_unfinished_epochs_are_trained(
         sufo_core.run(*arguments, device="cpu")
     assert_same_results(sufo_core.run(*arguments, device="cpu"), trained / "study")
     assert [epoch for epoch in epochs if epoch != "full"] == [1, 2, 3, 4] * 2
+
+
+@pytest.fixture
+def two_cores(monkeypatch):
+    monkeypatch.setattr(side_by_side, "cores", lambda: 2)
+    monkeypatch.setattr(side_by_side, "runs_at_once", lambda *_: 2)
+
+
+@pytest.mark.usefixtures("two_cores")
+def test_a_helper_trains_a_run_and_the_results_are_the_same(trained, tmp_path, monkeypatch):
+    folder, here = tmp_path / "study", []
+
+    def after_the_helpers_run(*arguments):
+        assert wait_until(lambda: any(folder.glob("runs/*/run.json")))
+        here.append(arguments[1].id)
+        return carry_out(*arguments)
+
+    monkeypatch.setattr(side_by_side, "carry_out", after_the_helpers_run)
+    sufo_core.run(trained / "study.toml", folder, device="cpu")
+    assert len(here) == 1
+    assert_same_results(folder, trained / "study")
+    assert sufo_core.show(folder, "summary").equals(sufo_core.show(trained / "study", "summary"))
+
+
+@pytest.mark.usefixtures("two_cores")
+def test_a_helper_that_dies_leaves_its_work_to_the_study(trained, tmp_path, monkeypatch):
+    deaths, call = [], Helper.call
+
+    def die_in_a_run(self, work, watcher=None):
+        deaths.extend([watcher] if watcher else [])
+        return call(self, partial(os._exit, 1)) if watcher else work()
+
+    def after_the_death(*arguments):
+        assert wait_until(lambda: deaths)
+        return carry_out(*arguments)
+
+    monkeypatch.setattr(side_by_side, "carry_out", after_the_death)
+    monkeypatch.setattr(Helper, "call", die_in_a_run)
+    folder = sufo_core.run(trained / "study.toml", tmp_path / "study", device="cpu")
+    assert_same_results(folder, trained / "study")
+
+
+def test_a_helper_runs_no_script_again_and_ends_with_its_study(tmp_path):
+    (script := tmp_path / "unguarded.py").write_text(
+        "import os, time\nfrom sufo_core.pipeline.helpers import Helper\nhelper = Helper()\n"
+        "print(helper.call(os.getpid), flush=True)\nhelper.call(lambda: time.sleep(600))\n"
+    )
+    with subprocess.Popen([sys.executable, script], stdout=subprocess.PIPE) as process:
+        assert int(process.stdout.readline()) != process.pid
+        process.kill()
+        # The helper shares this pipe, so it ends only when the helper has.
+        assert process.communicate(timeout=60)[0] == b""
+
+
+@pytest.mark.parametrize(
+    ("costs", "cores", "free_memory", "expected"),
+    [
+        ([1] * 20, 2, 100, 2),
+        ([1] * 21, 12, 3.5, 3),
+        ([1] * 4, 16, 100, 4),
+        ([1], 16, 100, 1),
+        ([10, 1], 2, 100, 1),
+        ([1] * 20, 8, 0.5, 1),
+        ([], 8, 100, 1),
+    ],
+)
+def test_runs_go_side_by_side_where_that_pays_and_fits(costs, cores, free_memory, expected):
+    assert runs_at_once(costs, 1, cores, free_memory) == expected
 
 
 def test_one_failing_model_does_not_lose_the_others(tmp_path, tiny_model, monkeypatch):

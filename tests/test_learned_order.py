@@ -6,7 +6,7 @@ import pytest
 
 from sufo_core.corpus.reports import read_corpus
 from sufo_core.queue.entries import task_order
-from sufo_core.queue.gather import gather_evidence
+from sufo_core.queue.gather import evidence_chores
 from sufo_core.queue.refit import refit, refit_apart
 from sufo_core.review import learned_order
 from sufo_core.review.finding import BEYOND, Wanted, find
@@ -83,7 +83,8 @@ def test_correcting_part_of_a_cluster_of_errors_exposes_the_rest(project, monkey
     for row in cluster:
         row["text"], row["colour"] = f"Saint Elsewhere infirmary\n{row['text']}", "green"
     study, ids = rerun(project, rows), [row["id"] for row in cluster]
-    gather_evidence(study, read_corpus(project / "study.toml"))
+    for chore in evidence_chores(study, read_corpus(project / "study.toml")):
+        chore()
     assert max(map(refit(study, "colour", {}).get, ids[10:])) < 0.075
     corrections = dict.fromkeys(ids[:10], "red")
     after = refit_apart(study.folder, "colour", corrections)

@@ -82,7 +82,7 @@ def test_every_table_has_rows_and_no_report_text(compared, tmp_path):
         Review(study, "colour", reviewer).judge("0007", "boundary", note=SECRET)
     for name in sufo_core.tables(study.folder):
         table = sufo_core.show(study.folder, name)
-        assert len(table) or name in ("left_out", "controls", "before_after"), name
+        assert len(table) or name in ("left_out", "controls", "before_after", "answers"), name
         assert SECRET not in table.to_csv(), name
 
 

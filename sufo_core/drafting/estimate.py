@@ -44,9 +44,14 @@ class Estimate:
         )
 
 
+def speed_of(cores: int) -> float:
+    """Of one run, as a multiple of its speed on one core."""
+    return float(min(cores, MOST_CORES) ** CORE_RETURNS)
+
+
 def estimate(corpus: Corpus, shapes: Mapping[str, Shape], training: Training) -> Estimate:
     """For the models of `shapes`, from nothing."""
-    rate = CORE_RATE * min(os.cpu_count() or 1, MOST_CORES) ** CORE_RETURNS
+    rate = CORE_RATE * speed_of(os.cpu_count() or 1)
     if "AVX512_ICL" in np.show_config(mode="dicts")["SIMD Extensions"].get("found", ()):
         rate *= AVX512_GAIN
     tokens = corpus.reports["text"].str.len() / CHARACTERS_PER_TOKEN

@@ -1,6 +1,5 @@
 """Fits the baselines of each task and fold."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,6 @@ from sufo_core.pipeline.cases import Case
 from sufo_core.pipeline.models import Models, has_torch
 from sufo_core.stats.correlation import pearson
 from sufo_core.study.ensemble import probabilities_key
-from sufo_core.study.format import comparison_path
 from sufo_core.study.manifest import BaselineId
 from sufo_core.study.writer import write_comparison
 from sufo_core.tasks import CLASSIFICATION, SIMILARITY
@@ -28,12 +26,9 @@ def baseline_id(case: Case) -> BaselineId:
     return BaselineId(task=case.task, fold=case.fold, variant=case.variant, key=key)
 
 
-def fit_baselines(folder: Path, cases: Sequence[Case]) -> None:
-    for case in cases:
-        key = baseline_id(case).key
-        if not comparison_path(folder, key).exists():
-            found = _labels(folder, key, case) if case.kind is CLASSIFICATION else _scores(case)
-            write_comparison(folder, key, case.reports.join(found)[case.splits == "test"])
+def fit_baselines(folder: Path, key: str, case: Case) -> None:
+    found = _labels(folder, key, case) if case.kind is CLASSIFICATION else _scores(case)
+    write_comparison(folder, key, case.reports.join(found)[case.splits == "test"])
 
 
 def _labels(folder: Path, key: str, case: Case) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from sufo_core.errors import SufoError
 from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import OutsideJob
-from sufo_core.pipeline.progress import Progress
+from sufo_core.pipeline.progress import Watcher
 from sufo_core.pipeline.start import Start
 from sufo_core.training.device import pick_device
 from sufo_core.training.outside import OutsideClassifier, label_order, load_classifier
@@ -28,6 +28,9 @@ class CheckpointsRun:
         self.work = (len(self._checkpoints) + 1) * len(job.case.splits)
         self._check()
 
+    def memory(self) -> float:
+        return float("inf")
+
     def cost(self) -> float:
         texts, max_tokens = self._job.case.whole.rows, self._job.trained.max_tokens
         return self.work * self._pretrained.cost_of_report(texts, max_tokens)
@@ -42,7 +45,7 @@ class CheckpointsRun:
             )
         self._classifier(last, "cpu")
 
-    def finish(self, folder: Path, progress: Progress) -> Outcome:
+    def finish(self, folder: Path, progress: Watcher) -> Outcome:
         case, max_tokens = self._job.case, self._job.trained.max_tokens
         tokens = self._pretrained.tokenize_as_typed(case.whole.rows, max_tokens)
         start = Start(folder, self._job, self._pretrained, tokens, self._device)

@@ -19,7 +19,7 @@ from sufo_core.pipeline.jobs import Job
 from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import make_plan
-from sufo_core.pipeline.progress import Progress
+from sufo_core.pipeline.progress import Progress, RunBar
 from sufo_core.study.format import MANIFEST
 from sufo_core.study.reader import Study
 from sufo_core.training.process import tune_process
@@ -68,8 +68,8 @@ def spread(
                 succeeded, ending = future.result()
             except KilledWorker:
                 succeeded, ending = False, "failed (every worker that took it was lost)"
-            progress.start_run(f"[{number}/{len(jobs)}] {title(job)}", work.work, work.cost())
-            progress.end_run(ending)
+            name = f"[{number}/{len(jobs)}] {title(job)}"
+            RunBar(progress, name, work.work, work.cost()).end(ending)
             failures += [] if succeeded else [f"{title(job)}: {ending}"]
     return failures
 
@@ -85,8 +85,8 @@ def _run(study_file: Path, folder: Path, key: str, options: Options) -> tuple[bo
         found = _planned(study_file, folder, options, changed).get(key)
         if found is None:
             return False, "failed (the study file or its table has changed since the start)"
-        with closing(Progress(1, visible=False)) as unseen:
-            return carry_out(folder, found[0], found[1](), unseen)
+        unseen = RunBar(Progress(1, visible=False), "", 1, 0)
+        return carry_out(folder, found[0], found[1](), unseen)
 
 
 @lru_cache(maxsize=1)

@@ -1,7 +1,5 @@
-"""Carries out the runs that a study lacks."""
+"""Checks and carries out one run that a study lacks."""
 
-from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,7 +9,7 @@ from sufo_core.failures import cause
 from sufo_core.pipeline.conclude import Outcome, conclude
 from sufo_core.pipeline.jobs import Job, OutsideJob
 from sufo_core.pipeline.models import Models
-from sufo_core.pipeline.progress import Progress
+from sufo_core.pipeline.progress import Watcher
 from sufo_core.pipeline.saved_features import SavedFeaturesRun
 from sufo_core.study.cache import Cache
 from sufo_core.study.format import MAIN, RUNS
@@ -26,7 +24,10 @@ class Work(Protocol):
     def cost(self) -> float:
         """In proportion to its time, so that unlike runs share one bar."""
 
-    def finish(self, folder: Path, progress: Progress) -> Outcome: ...
+    def memory(self) -> float:
+        """The bytes that it needs to run beside others, or infinity if it must run alone."""
+
+    def finish(self, folder: Path, progress: Watcher) -> Outcome: ...
 
 
 def checked_work(job: Job, models: Models, settings: Training, device: str) -> Work:
@@ -42,20 +43,7 @@ def checked_work(job: Job, models: Models, settings: Training, device: str) -> W
     return OwnRun(job, pretrained, settings, device)
 
 
-def execute(folder: Path, jobs: Sequence[tuple[Job, Work]], *, visible: bool) -> list[str]:
-    """One after another. Returns a line for each run that failed."""
-    failures = []
-    total = sum(work.cost() for _, work in jobs)
-    with closing(Progress(total, visible=visible, folder=folder)) as progress:
-        for number, (job, work) in enumerate(jobs, start=1):
-            progress.start_run(f"[{number}/{len(jobs)}] {title(job)}", work.work, work.cost())
-            succeeded, ending = carry_out(folder, job, work, progress)
-            progress.end_run(ending)
-            failures += [] if succeeded else [f"{title(job)}: {ending}"]
-    return failures
-
-
-def carry_out(folder: Path, job: Job, work: Work, progress: Progress) -> tuple[bool, str]:
+def carry_out(folder: Path, job: Job, work: Work, progress: Watcher) -> tuple[bool, str]:
     """Whether the run is now in the study, and how it ended. A full disk stops them all."""
     # A cluster may hand a run out again while its first worker is still at it.
     with Cache(folder, job.id.key).lock():

@@ -51,6 +51,10 @@ class Models:
             if model.source and not model.trained
         ]
 
+    def __getstate__(self) -> dict[str, object]:
+        """Another process loads its own."""
+        return vars(self) | {"_loaded": {}}
+
     def remember(self, earlier: Study) -> None:
         """Note the commits that a study has used, so that a finished one needs no hub."""
         for run in earlier.ended:

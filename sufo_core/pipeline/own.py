@@ -17,7 +17,7 @@ from sufo_core.files import new_folder
 from sufo_core.pipeline.capture import Capture
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import Job, is_apart
-from sufo_core.pipeline.progress import Progress
+from sufo_core.pipeline.progress import Watcher
 from sufo_core.pipeline.start import Start
 from sufo_core.stats.decoding import analysed_rows
 from sufo_core.stats.validation import DivergedError, Snapshot
@@ -37,6 +37,8 @@ GPU_SECONDS_BETWEEN_STATES = 120
 # Perturbed readings of each training report, and of all together: many reports need none.
 MOST_READINGS, MOST_PERTURBED = 15, 8000
 SECOND_TRY_RATE = 1 / 3
+# Generous, with the copies that gradients, saved states and analyses make.
+PROCESS_BYTES, BYTES_A_WEIGHT, BYTES_AN_ACTIVATION, BYTES_A_FEATURE = 1e9, 24, 100, 24
 
 
 class OwnRun:
@@ -69,7 +71,20 @@ class OwnRun:
     def cost(self) -> float:
         return self.work * self._pretrained.cost_of_report(self._job.case.passages.rows)
 
-    def finish(self, folder: Path, progress: Progress) -> Outcome:
+    def memory(self) -> float:
+        if self._device != "cpu":
+            return float("inf")
+        config, rows = self._pretrained.config, self._job.case.passages.rows
+        units, width = config.num_hidden_layers * config.hidden_size, config.hidden_size
+        weights = (12 * units + config.vocab_size) * width
+        batch = self._settings.batch_size * self._settings.max_tokens
+        return float(
+            PROCESS_BYTES
+            + BYTES_A_WEIGHT * weights
+            + units * (BYTES_AN_ACTIVATION * batch + BYTES_A_FEATURE * len(rows))
+        )
+
+    def finish(self, folder: Path, progress: Watcher) -> Outcome:
         job, case, examples = self._job, self._job.case, self._examples()
         start = Start(folder, job, self._pretrained, examples.tokens, self._device)
         progress.stage("epoch 0")
@@ -115,7 +130,7 @@ class OwnRun:
         return Examples(*given, list(map(tokenize, readings)), tokenize(names))
 
     def _train(
-        self, examples: Examples, features: np.ndarray, cache: Cache, progress: Progress
+        self, examples: Examples, features: np.ndarray, cache: Cache, progress: Watcher
     ) -> tuple[FineTuning, Capture, Snapshot]:
         """Unless `epochs` is set, a run that has not learned is tried again, more gently."""
         settings, state = self._settings, cache.bundle(RESUME)
@@ -153,7 +168,7 @@ class OwnRun:
         )
 
     def _take_stages(
-        self, tuning: FineTuning, capture: Capture, cache: Cache, progress: Progress, attempt: int
+        self, tuning: FineTuning, capture: Capture, cache: Cache, progress: Watcher, attempt: int
     ) -> None:
         pause = GPU_SECONDS_BETWEEN_STATES if self._device == "cuda" else 0
         saved_at, epochs = time.monotonic(), self._schedule.recorded

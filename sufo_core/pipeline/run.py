@@ -2,7 +2,9 @@
 
 import shutil
 import sys
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import closing, nullcontext
+from functools import partial
 from pathlib import Path
 
 from sufo_core.corpus.reports import Corpus, read_corpus
@@ -14,9 +16,9 @@ from sufo_core.pipeline.models import Models
 from sufo_core.pipeline.options import Options
 from sufo_core.pipeline.plan import Plan, make_plan
 from sufo_core.pipeline.succession import Succession, succession
-from sufo_core.queue.gather import gather_evidence
+from sufo_core.queue.gather import evidence_chores
 from sufo_core.study import cache
-from sufo_core.study.format import MANIFEST, MODELS, RUNS
+from sufo_core.study.format import MANIFEST, MODELS, RUNS, comparison_path
 from sufo_core.study.manifest import Recording, read_manifest
 from sufo_core.study.reader import Study
 from sufo_core.study.writer import claim
@@ -39,11 +41,7 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
             for job in plan.jobs
             if job.id.key in again or not (folder / RUNS / job.id.key).exists()
         }
-        failures = []
-        if missing:
-            failures = _train(corpus, models, step, plan, list(missing.values()), options)
-        else:
-            _begin(corpus, step, plan)
+        failures = _carry_out(corpus, models, step, plan, list(missing.values()), options)
         analyse(folder)
         kept = [*plan.manifest.runs, *(recording.run for recording in plan.manifest.recordings)]
         cache.prune(folder, kept)
@@ -54,7 +52,7 @@ def run_study(corpus: Corpus, folder: Path, options: Options) -> None:
         )
 
 
-def _train(
+def _carry_out(
     corpus: Corpus,
     models: Models,
     step: Succession,
@@ -62,19 +60,29 @@ def _train(
     missing: list[Job],
     options: Options,
 ) -> list[str]:
+    """Returns a line for each run that failed."""
+    chores = [] if missing else _begin(corpus, step, plan)
+    if not (missing or chores):
+        return []
     from sufo_core.pipeline import cluster
-    from sufo_core.pipeline.execute import checked_work, execute
+    from sufo_core.pipeline.execute import checked_work
+    from sufo_core.pipeline.side_by_side import Crew
 
-    # A model or a cluster that cannot work is refused before the study changes.
-    device = "cpu" if options.is_spread else options.device
-    jobs = [(job, checked_work(job, models, corpus.settings.training, device)) for job in missing]
-    with cluster.connect(options) if options.is_spread else nullcontext() as client:
-        for job in missing:  # Only one that is trained again has a folder.
-            shutil.rmtree(step.folder / RUNS / job.id.key, ignore_errors=True)
-        _begin(corpus, step, plan)
-        if client:
-            return cluster.spread(client, corpus.study_file, step.folder, jobs, options)
-        return execute(step.folder, jobs, visible=options.progress)
+    how = models, corpus.settings.training, "cpu" if options.is_spread else options.device
+    with closing(Crew(step.folder, *how)) as crew:
+        if not missing:
+            return crew.do(chores, [], visible=False)
+        # A model or a cluster that cannot work is refused before the study changes.
+        jobs = [(job, checked_work(job, *how)) for job in missing]
+        with cluster.connect(options) if options.is_spread else nullcontext() as client:
+            for job in missing:  # Only one that is trained again has a folder.
+                shutil.rmtree(step.folder / RUNS / job.id.key, ignore_errors=True)
+            failures = crew.do(
+                _begin(corpus, step, plan), [] if client else jobs, visible=options.progress
+            )
+            if client:
+                return cluster.spread(client, corpus.study_file, step.folder, jobs, options)
+            return failures
 
 
 def require_plannable(corpus: Corpus, folder: Path) -> None:
@@ -91,7 +99,8 @@ def add_recording(corpus: Corpus, folder: Path, recording: Recording) -> None:
     except SufoError:
         step = succession(corpus, folder, force=True)  # It was checked before the training.
     plan = _plan(corpus, Models(corpus), step, recording)
-    _begin(corpus, step, plan)
+    for chore in _begin(corpus, step, plan):
+        chore()
     analyse(folder)
 
 
@@ -122,8 +131,12 @@ def _recordings(folder: Path) -> list[Recording]:
     return read_manifest(folder).recordings if (folder / MANIFEST).exists() else []
 
 
-def _begin(corpus: Corpus, step: Succession, plan: Plan) -> None:
+def _begin(corpus: Corpus, step: Succession, plan: Plan) -> list[Callable[[], None]]:
+    """Write the inputs. Returns the fits of linear models that are lacking, the queue's first."""
     folder = step.folder
     step.take(corpus, plan.manifest, plan.tables)
-    fit_baselines(folder, plan.cases)
-    gather_evidence(Study(folder), corpus)
+    return evidence_chores(Study(folder), corpus) + [
+        partial(fit_baselines, folder, baseline.key, case)
+        for baseline, case in zip(plan.manifest.baselines, plan.cases, strict=True)
+        if not comparison_path(folder, baseline.key).exists()
+    ]

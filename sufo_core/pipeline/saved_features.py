@@ -12,7 +12,7 @@ from sufo_core.errors import SufoError, did_you_mean, some
 from sufo_core.pipeline.capture import Capture, ExternalTraining
 from sufo_core.pipeline.conclude import Outcome
 from sufo_core.pipeline.jobs import OutsideJob
-from sufo_core.pipeline.progress import Progress
+from sufo_core.pipeline.progress import Watcher
 from sufo_core.stats.probing import fit_probe
 from sufo_core.stats.validation import Snapshot
 
@@ -26,10 +26,13 @@ class SavedFeaturesRun:
         self.work = 1
         self._read()
 
+    def memory(self) -> float:
+        return float("inf")
+
     def cost(self) -> float:
         return 1  # Beside the runs of a transformer, this hardly counts.
 
-    def finish(self, folder: Path, progress: Progress) -> Outcome:
+    def finish(self, folder: Path, progress: Watcher) -> Outcome:
         case = self._job.case
         epochs, features, logits = self._read()
         training = ExternalTraining(Capture(case, features[0]), self._select_by)

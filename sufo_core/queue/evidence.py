@@ -38,7 +38,7 @@ def evidence(study: Study) -> pd.DataFrame:
 
 
 def stored_evidence(study: Study, task: str) -> pd.DataFrame | None:
-    """What `gather_evidence` wrote: a row for each of the task's reports."""
+    """What `queue.gather` wrote: a row for each of the task's reports."""
     key = study.manifest.tasks[task].evidence
     return study.comparison(key) if key else None
 

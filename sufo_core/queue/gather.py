@@ -1,5 +1,9 @@
 """Works out and stores the evidence on a task's reports that needs no transformer."""
 
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 
@@ -31,15 +35,21 @@ def evidence_key(corpus: Corpus, task: str, record: TaskRecord) -> str:
     )
 
 
-def gather_evidence(study: Study, corpus: Corpus) -> None:
+def evidence_chores(study: Study, corpus: Corpus) -> list[Callable[[], None]]:
     """For each task that lacks it, in a study whose inputs were written from this corpus."""
+    chores: list[Callable[[], None]] = []
     for task, record in study.manifest.tasks.items():
         if record.evidence and not comparison_path(study.folder, record.evidence).exists():
             labels = corpus.tasks[task].labels
-            table = cheap_evidence(task_reports(study, task, labels.index), len(record.labels))
-            copy = corpus.differs_from_a_copy(labels).to_numpy()
-            table = table.assign(report_id=labels.index, copy=copy)
-            write_comparison(study.folder, record.evidence, table)
+            copy = corpus.differs_from_a_copy(labels).set_axis(labels.index)
+            chores.append(partial(_gather, study.folder, task, record.evidence, copy))
+    return chores
+
+
+def _gather(folder: Path, task: str, key: str, differs_from_a_copy: pd.Series) -> None:
+    study, ids = Study(folder), differs_from_a_copy.index
+    table = cheap_evidence(task_reports(study, task, ids), len(study.label_names(task)))
+    write_comparison(folder, key, table.assign(report_id=ids, copy=differs_from_a_copy.to_numpy()))
 
 
 def task_reports(study: Study, task: str, ids: pd.Index) -> pd.DataFrame:

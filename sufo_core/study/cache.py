@@ -60,7 +60,9 @@ class Cache:
 
     def array(self, name: str, work_out: Callable[[], np.ndarray]) -> np.ndarray:
         if not self.has(name):
-            self.save(name, work_out())
+            with FileLock(self._place(f".{name}.lock")):  # Another seed may be at it.
+                if not self.has(name):
+                    self.save(name, work_out())
         return self.load(name)
 
     def table(self, name: str, work_out: Callable[[], pd.DataFrame]) -> pd.DataFrame:

@@ -1,13 +1,13 @@
 """The kinds of task. Whatever differs between them is asked of the kind."""
 
 from sufo_core.config.tasks import Task
-from sufo_core.tasks.classification import Classification
+from sufo_core.tasks.classification import CLASSIFICATION
 from sufo_core.tasks.kind import TaskKind
-from sufo_core.tasks.similarity import Similarity
+from sufo_core.tasks.similarity import SIMILARITY
 
 __all__ = ["CLASSIFICATION", "KINDS", "SIMILARITY", "TaskKind", "kind_of"]
 
-CLASSIFICATION, SIMILARITY = KINDS = (Classification(), Similarity())
+KINDS = CLASSIFICATION, SIMILARITY
 
 
 def kind_of(task: Task) -> TaskKind:

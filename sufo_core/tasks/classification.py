@@ -49,3 +49,6 @@ class Classification(TaskKind):
 
     def has_learned(self, logits: np.ndarray, targets: np.ndarray) -> bool:
         return bool(np.ptp(logits.argmax(axis=1)))
+
+
+CLASSIFICATION = Classification()

@@ -51,5 +51,9 @@ class TaskKind(ABC):
     def has_learned(self, logits: np.ndarray, targets: np.ndarray) -> bool:
         """False where a model's output (reports, outputs) gives every report the same answer."""
 
+    def __reduce__(self) -> str:
+        """Kinds are told apart by identity, so another process must get its own."""
+        return self.name.upper()
+
     def __repr__(self) -> str:
         return self.name

@@ -45,3 +45,6 @@ class Similarity(TaskKind):
 
     def has_learned(self, logits: np.ndarray, targets: np.ndarray) -> bool:
         return bool(logits[:, 0].std() > COLLAPSED_SPREAD * targets.std())
+
+
+SIMILARITY = Similarity()

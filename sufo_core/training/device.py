@@ -3,9 +3,12 @@
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from sufo_core.errors import SufoError
 
@@ -23,6 +26,18 @@ def pick_device(asked: str = "auto") -> str:
     if asked == "auto" and available[0] == "cpu":
         _note_unused_gpu()
     return available[0] if asked == "auto" else asked
+
+
+@contextmanager
+def limited_threads(count: int) -> Iterator[None]:
+    """For torch's and numpy's work, so that runs side by side keep to their own cores."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        with threadpool_limits(count):
+            yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def is_out_of_memory(error: RuntimeError) -> bool:

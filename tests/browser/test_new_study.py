@@ -79,7 +79,7 @@ def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
     page.goto(f"{server.url}/studies")
     expect(page.get_by_text("Finished", exact=True)).to_be_visible(timeout=RUN_MS)
     page.get_by_role("link", name="Open registry-export-1").click()
-    expect(page.get_by_text("Registry export", exact=True)).to_be_visible()
+    expect(page.get_by_role("heading", name="Registry export")).to_be_visible()
     visit(page, "Review")
     give_name(page)
     page.reload()

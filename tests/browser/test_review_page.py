@@ -27,11 +27,12 @@ def stored(study, *fields):
 def test_the_report_is_shown_as_typed_with_its_hits_beside_the_controls(page, study, queue):
     report = page.locator(".sufo-report")
     assert report.text_content() == study.reports.at[queue[0], "text"]
+    shade = report.text_content().partition("Shade: ")[2].partition(".")[0]
     expect(page.locator(".desk-description")).to_have_text("The <i>shade</i> of the *sample*")
     expect(page.locator(".desk-label")).to_have_text(study.labels("colour")[queue[0]])
-    expect(report.locator("mark")).to_have_text(["Shade", "Shade"])
+    expect(report.locator("mark")).to_have_text(["Shade", shade] * 2)
     expect(report.locator("mark").last).not_to_be_in_viewport()
-    page.keyboard.press("f")
+    page.keyboard.type("ff")
     expect(report.locator("mark").last).to_be_in_viewport()
     for button in page.locator(".desk button:visible").all():
         expect(button).to_be_in_viewport(ratio=1)
