@@ -64,10 +64,12 @@ def main(folder: Path, source, texts, labels, train, device, changes, arguments)
     ]
     checkpoints = sorted(folder.glob("checkpoint-*"), key=lambda path: int(path.name[11:]))
     predictions, marks = [], []
+    # Features are read no more exactly than any of ours.
+    half = torch.float16 if device == "cuda" else torch.bfloat16
+    is_mixed = device == "cuda" or arguments["bf16"]
     for epoch, saved in enumerate([source, *checkpoints]):
         model, features, logits = load(saved).eval(), [], []
-        # At the precision of our features.
-        with torch.inference_mode(), torch.autocast(device, torch.float16, device == "cuda"):
+        with torch.inference_mode(), torch.autocast(device, half, is_mixed):
             for batch in batches:
                 found = model(**batch, output_hidden_states=True)
                 features.append(torch.stack([state[:, 0] for state in found.hidden_states[1:]]))

@@ -36,7 +36,7 @@ class Start:
         )
 
     def random_features(self) -> np.ndarray:
-        return self._pretrained.random_features(self._device).extract(self._tokens)
+        return self._pretrained.random_features(self._device).extract(self._tokens, exact=False)
 
     def perplexity(self) -> PerplexityResult:
         if self._pretrained.is_decoder:

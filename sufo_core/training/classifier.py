@@ -1,6 +1,7 @@
 """An encoder that gives each layer's feature, and one linear layer on the last."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from sufo_core.training.batches import (
     stacked,
 )
 from sufo_core.training.device import is_out_of_memory
+from sufo_core.training.matmul import mixed_precision
 
 Advance = Callable[[int], object]
 
@@ -75,11 +77,19 @@ class Features(nn.Module):
             batch = batch | {"global_attention_mask": is_first}
         return list(self.encoder(**batch, output_hidden_states=True).hidden_states[1:])
 
-    def extract(self, reports: Sequence[Tokens], advance: Advance = unwatched) -> np.ndarray:
-        """Features (layers, reports, width), without dropout."""
+    def extract(
+        self, reports: Sequence[Tokens], advance: Advance = unwatched, *, exact: bool = True
+    ) -> np.ndarray:
+        """Features (layers, reports, width), without dropout.
+
+        Unless `exact`, a CPU that has bfloat16 uses it. That adds noise of a few percent of the
+        features' spread, which a plot does not show, but which can tip a close answer.
+        """
+        is_mixed = not exact and self.device.type == "cpu"
         while True:
             try:
-                return self._extract(reports, advance)
+                with mixed_precision(self.encoder) if is_mixed else nullcontext():
+                    return self._extract(reports, advance)
             except RuntimeError as error:
                 if self._pass_share <= SMALLEST_PASS or not is_out_of_memory(error):
                     raise

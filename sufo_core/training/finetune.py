@@ -123,9 +123,9 @@ class FineTuning:
     def stages_done(self) -> int:
         return self._step // self._steps_per_stage
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, *, exact: bool = True) -> Snapshot:
         """The model's view of every report now."""
-        features = self.model.extract(self._examples.tokens, self._advance)
+        features = self.model.extract(self._examples.tokens, self._advance, exact=exact)
         return Snapshot(features, self._outputs(features))
 
     def train_stage(self) -> Snapshot:
@@ -136,10 +136,11 @@ class FineTuning:
             if every and self._step % every == 0 and start + size < len(drawn):
                 reports = [self._examples.tokens[row] for row in self._validation.tolist()]
                 self._validate(self._outputs(self.model.extract(reports)))
-        snapshot = self.snapshot()
+        is_last = self.stages_done == self.schedule.stages
+        snapshot = self.snapshot(exact=is_last)
         if not snapshot.is_finite:
             raise DivergedError
-        self._validate(snapshot.logits[self._validation], snapshot)
+        self._validate(snapshot.logits[self._validation], snapshot if is_last else None)
         return snapshot
 
     def finish(self) -> Snapshot:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -20,7 +19,6 @@ from sufo_core.reading.reader import Reader
 from sufo_core.tasks import KINDS, TaskKind
 from sufo_core.training.classifier import Classifier
 from sufo_core.training.device import pick_device
-from sufo_core.training.matmul import mixed_precision
 from sufo_core.training.pretrained import Encoder, Pretrained, Text
 
 # Beside these stand the configuration and the tokenizer, as Transformers saves them.
@@ -63,9 +61,7 @@ class FittedModel:
         features = np.empty((0, self.encoder.config.hidden_size), np.float32)
         if inputs := list(map(self.reader.model_input, texts, passages, seconds)):
             tokens = self.encoder.tokenize(inputs, self.reader.cut_at, apart=self.apart)
-            is_mixed = not exact and self.classifier.device.type == "cpu"
-            with mixed_precision(self.classifier.encoder) if is_mixed else nullcontext():
-                features = self.classifier.extract(tokens)[-1]
+            features = self.classifier.extract(tokens, exact=exact)[-1]
         logits = self.classifier.outputs(features)
         return Predictions(self.kind.answers(logits, self.labels), logits, features, passages)
 
