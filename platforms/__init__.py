@@ -1,0 +1,1 @@
+"""Checks on other programs and systems, outside the usual suite: `pytest platforms`."""
