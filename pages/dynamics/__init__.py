@@ -11,6 +11,8 @@ from sufo_core.analyses import dynamics
 from sufo_core.study.format import HELD_OUT, VIEWS
 from sufo_core.study.reader import Run, Study
 
+LISTED = 100
+
 Grid = tuple[Run, str]  # a run in a view
 
 
@@ -30,6 +32,8 @@ def render(study: Study) -> None:
             "Score", "label", labels, width=120, describe=lambda one: one or "all labels"
         )
         traced = _choose_traced(study, grids)
+        last = {"layer": len(run.coordinates(view)), "epoch": run.record.epochs[-1]}
+        st.button("Open a cell", on_click=lambda: hold(**last))
     charts.show_sheet(dynamics.onset_sheet(study, grids, names), "onset")
     for column, (own, own_view) in zip(st.columns(len(grids)), grids, strict=True):
         with column:
@@ -94,6 +98,9 @@ def _cell(
         )
     with right:
         if len(picked):
-            report_panel(study, run.id.task, picked, run=run)
+            markup.heading(f"{len(picked)} selected")
         else:
-            markup.caption("Click a point to read its report.")
+            markup.caption("Click a point to read its report. These are the hardest to learn.")
+            picked = reports[reports["label"].isin(names)].nsmallest(LISTED, "margin")
+        if len(picked):
+            report_panel(study, run.id.task, picked, run=run)

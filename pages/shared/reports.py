@@ -1,13 +1,15 @@
 """The panel that lists picked reports and shows one."""
 
 from collections.abc import Mapping
+from functools import partial
 from html import escape
 
 import pandas as pd
 import streamlit as st
 
-from pages.shared.choices import choose_row
+from pages.shared.choices import choose_row, hold
 from pages.shared.navigation import open_review, open_trace
+from sufo_core.hashing import digest
 from sufo_core.plotting.report import Marks, marked_pair, marked_report
 from sufo_core.queue.evidence import highlights
 from sufo_core.reading.focus import find_hits, shared_words
@@ -60,19 +62,20 @@ def report_panel(
     columns = columns or study.kind(task).listed_columns
     reports = reports.round(3)
     listing, reading = st.columns(2, gap="large") if side_by_side else (st.container(),) * 2
+    keys, row = study.reports.loc[reports["report_id"], "key"].tolist(), 0
     if len(reports) > 1 or side_by_side:
         titles = {"report_id": "Report", **columns}
-        keys = study.reports.loc[reports["report_id"], "key"].tolist()
         height = ROW_HEIGHT * (1 + min(len(reports), 12 if side_by_side else 5)) + 3
         with listing:
             row = choose_row(reports[list(titles)].rename(columns=titles), keys, height)
-        reports = reports.iloc[[row]]
-    report = reports.iloc[0]
+    report, key = reports.iloc[row], keys[row]
     report_id = report["report_id"]
-    key = str(study.reports.at[report_id, "key"])
     with reading:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.html(f'<b class="sufo-id">{escape(report_id)}</b>')
+            if len(keys) > 1:  # The list's rows cannot be chosen by keyboard.
+                following = partial(hold, row=keys[(row + 1) % len(keys)])
+                st.button("Next", key=f"next-{digest(keys)}", on_click=following)
             if run and st.button("Trace in the grid", key=f"trace-{key}"):
                 open_trace(run, report["split"], key)
             if st.button("Review this report", type="primary", key=f"review-{key}"):

@@ -72,9 +72,11 @@ def pick_table(studies: Studies, turn: object) -> tuple[Path, str] | None:
         "Upload a table: CSV, TSV, Excel, Parquet or JSON", key=f"upload-{turn}"
     )
     tables = {path.name: path for path in studies.tables()}
-    picked = right.selectbox(
-        "Or pick one from the studies folder", list(tables), index=None, key=f"pick-{turn}"
-    )
+    picked = None
+    if tables:
+        picked = right.selectbox(
+            "Or pick one from the studies folder", list(tables), index=None, key=f"pick-{turn}"
+        )
     if upload is not None:
         return studies.keep_upload(
             digest(upload.file_id), upload.name, upload.getbuffer()

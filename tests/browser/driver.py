@@ -108,6 +108,15 @@ def click_at(page, x, y):
     settle(page)
 
 
+def tab_to(page, control, key="Shift+Tab"):
+    element = control.element_handle()
+    for _ in range(100):
+        if element.evaluate("own => own.contains(document.activeElement)"):
+            return
+        page.keyboard.press(key)
+    raise AssertionError(f"{key} never reaches it")
+
+
 def give_name(page, name="Tester"):
     page.get_by_label("Your name").fill(name)
     page.keyboard.press("Enter")

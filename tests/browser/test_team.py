@@ -159,14 +159,6 @@ def test_a_failing_disk_is_shown_and_loses_nothing(page, serve, study, fault):
     assert VerdictStore(study.folder).events()[-1].note == "keep this"
 
 
-def tab_to(page, control):
-    for _ in range(60):
-        if control.evaluate("control => control === document.activeElement"):
-            return
-        page.keyboard.press("Shift+Tab")
-    raise AssertionError("The Tab key never reaches it")
-
-
 @pytest.mark.drill
 @pytest.mark.parametrize("theme", ["light", "dark"])
 def test_the_whole_review_works_by_keyboard(new_page, server, study, theme):
@@ -175,7 +167,7 @@ def test_the_whole_review_works_by_keyboard(new_page, server, study, theme):
     page.goto(f"{server.url}/review")
     assert page.evaluate("!document.createElement('canvas').getContext('webgl')")
     page.get_by_label("Your name").wait_for()
-    tab_to(page, page.get_by_label("Your name"))
+    driver.tab_to(page, page.get_by_label("Your name"))
     page.keyboard.type("Tester\n")
     for report_id, key in [(first, "s"), (second, "ArrowRight"), (third, "5")]:
         wait_for_report(page, report_id)
@@ -192,11 +184,11 @@ def test_the_whole_review_works_by_keyboard(new_page, server, study, theme):
     page.wait_for_timeout(500)
     page.keyboard.press("0")
     expect(page.get_by_text("end of this list")).to_be_visible()
-    tab_to(page, page.get_by_role("button", name="Back to your queue"))
+    driver.tab_to(page, page.get_by_role("button", name="Back to your queue"))
     page.keyboard.press("Enter")
     wait_for_report(page, second)
 
-    tab_to(page, page.get_by_role("combobox", name="Your verdict"))
+    driver.tab_to(page, page.get_by_role("combobox", name="Your verdict"))
     page.keyboard.type("Bound")
     page.get_by_role("option", name="Boundary").wait_for()
     page.keyboard.press("Enter")
