@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 import sufo_core
-from benchmarks import analysis, interface, training
+from benchmarks import analysis, first_queue, interface, training
 
-ON_ANY_MACHINE = ["runs", "disk", "analyses", "pages", "commands"]
+ON_ANY_MACHINE = ["runs", "study", "queue", "disk", "analyses", "pages", "commands"]
 
 parser = ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("folder", type=Path, help="for the data and studies, which are used again")
@@ -16,9 +16,7 @@ parser.add_argument(
     "--only", nargs="+", choices=[*ON_ANY_MACHINE, "paper"], default=ON_ANY_MACHINE, help="parts"
 )
 parser.add_argument("--model", default=training.PAPER_MODEL, help="of `disk` and `paper`")
-parser.add_argument(
-    "--peer-epochs", type=int, default=training.PAPER_EPOCHS, help="of `paper`: scale up from these"
-)
+parser.add_argument("--table", type=Path, help="of `queue`: report_id, text and t_stage")
 given = parser.parse_args()
 folder = given.folder.resolve()
 
@@ -32,7 +30,9 @@ def reports() -> pd.DataFrame:
 
 parts = {
     "runs": lambda: training.runs(reports()),
-    "paper": lambda: training.paper_size(reports(), given.model, given.peer_epochs),
+    "study": lambda: training.study(reports()),
+    "queue": lambda: first_queue.compare(given.table),
+    "paper": lambda: training.paper_size(reports(), given.model),
     "disk": lambda: training.disk(reports(), given.model),
     "analyses": analysis.analyses,
     "pages": lambda: interface.pages(folder),

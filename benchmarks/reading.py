@@ -14,12 +14,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import tomli_w
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import accuracy_score, f1_score
-from sklearn.multiclass import OneVsRestClassifier
 
 import sufo_core
+from benchmarks.peer import l1_peer
 from benchmarks.studies import PROSTATE_TASKS
 from sufo_core.study.reader import Study
 from sufo_core.tasks import SIMILARITY
@@ -83,22 +81,16 @@ def studies(data: Path) -> Iterator[tuple[str, str, str, dict]]:
 
 
 def peer_scores(folder: Path) -> dict[str, float]:
-    """Ten lines of scikit-learn on the whole text, fitted to each fold's training reports."""
+    """Fitted to each fold's training reports."""
     opened = Study(folder)
     (task,) = opened.settings.tasks
     texts, labels = opened.reports["text"], pd.Series(opened.labels(task))
     truth, answers = [], []
     for _, fold in opened.input_table("splits").groupby("fold"):
         train, test = (fold.loc[fold["split"] == own, "report_id"] for own in ("train", "test"))
-        ngrams = CountVectorizer(
-            token_pattern=r"[^\W\d_]+|\d+", ngram_range=(1, 3), binary=True, min_df=2
-        )
-        l1 = LogisticRegression(
-            C=0.5, l1_ratio=1, solver="liblinear", class_weight="balanced", random_state=0
-        )
-        model = OneVsRestClassifier(l1).fit(ngrams.fit_transform(texts[train]), labels[train])
+        model = l1_peer().fit(texts[train], labels[train])
         truth += labels[test].tolist()
-        answers += model.predict(ngrams.transform(texts[test])).tolist()
+        answers += model.predict(texts[test]).tolist()
     return {
         "macro_f1": f1_score(truth, answers, average="macro"),
         "accuracy": accuracy_score(truth, answers),
@@ -107,9 +99,9 @@ def peer_scores(folder: Path) -> dict[str, float]:
 
 def measure(study_file: Path) -> list[dict]:
     """A row for each metric, with a column for each model and baseline."""
-    started = time.process_time()
+    started = time.perf_counter()
     folder = sufo_core.run(study_file, study_file.with_suffix(""), progress=False)
-    spent = {"cpu_seconds": round(time.process_time() - started)}
+    spent = {"seconds": round(time.perf_counter() - started)}
     if SIMILARITY in Study(folder).kinds:
         scores = sufo_core.show(folder, "similarity").set_index("model")["pearson"]
         return [{"metric": "pearson", **scores, **spent}]

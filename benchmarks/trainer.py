@@ -2,12 +2,12 @@
 
 It has a process of its own, in which nothing of SUFO is imported.
 
-python -m benchmarks.trainer JOB.json
+python -m benchmarks.trainer JOBS.json
 """
 
 import json
 import sys
-import time
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -26,21 +26,11 @@ class BalancedTrainer(hf.Trainer):
         return WeightedRandomSampler(1 / np.bincount(labels)[labels], len(labels))
 
 
-class Clock(hf.TrainerCallback):
-    def __init__(self):
-        self.marks = []
-
-    def on_train_begin(self, *_, **__):
-        self.marks.append(time.perf_counter())
-
-    on_save = on_train_begin
-
-
 def main(folder: Path, source, texts, labels, train, device, changes, arguments) -> dict:
     tokenizer = hf.AutoTokenizer.from_pretrained(source)
     ids = tokenizer(texts, truncation=True)["input_ids"]
     rows = [{"input_ids": own, "label": label} for own, label in zip(ids, labels, strict=True)]
-    collate, clock = hf.DataCollatorWithPadding(tokenizer), Clock()
+    collate = hf.DataCollatorWithPadding(tokenizer)
 
     def load(source):
         kind = hf.AutoModelForSequenceClassification
@@ -53,7 +43,6 @@ def main(folder: Path, source, texts, labels, train, device, changes, arguments)
         hf.TrainingArguments(folder, use_cpu=device == "cpu", **saving, **arguments),
         data_collator=collate,
         train_dataset=[rows[row] for row in train],
-        callbacks=[clock],
     )
     trainer.train()
 
@@ -63,7 +52,7 @@ def main(folder: Path, source, texts, labels, train, device, changes, arguments)
         for at in range(0, len(rows), size)
     ]
     checkpoints = sorted(folder.glob("checkpoint-*"), key=lambda path: int(path.name[11:]))
-    predictions, marks = [], []
+    predictions = []
     # Features are read no more exactly than any of ours.
     half = torch.float16 if device == "cuda" else torch.bfloat16
     is_mixed = device == "cuda" or arguments["bf16"]
@@ -76,19 +65,18 @@ def main(folder: Path, source, texts, labels, train, device, changes, arguments)
                 logits.append(found.logits)
         torch.save(torch.cat(features, dim=1).cpu(), folder / f"features-{epoch}")
         predictions.append(torch.cat(logits).argmax(dim=1).cpu()[order.argsort()].tolist())
-        marks.append(time.perf_counter())
 
     moments = (own for state in trainer.optimizer.state.values() for own in state.values())
     return {
         "predictions": predictions[1:],
-        "lengths": list(map(len, ids)),
-        "epoch_seconds": list(np.diff(clock.marks) + np.diff(marks)),
         "weights_bytes": (checkpoints[0] / "model.safetensors").stat().st_size,
         "optimizer_bytes": sum(moment.nbytes for moment in moments),
     }
 
 
 if __name__ == "__main__":
-    job = Path(sys.argv[1])
-    result = main(job.parent, **json.loads(job.read_text()))
-    job.with_name("result.json").write_text(json.dumps(result))
+    jobs, results = Path(sys.argv[1]), []
+    for job in json.loads(jobs.read_text()):
+        with tempfile.TemporaryDirectory(dir=jobs.parent) as scratch:
+            results.append(main(Path(scratch), **job))
+    jobs.with_name("results.json").write_text(json.dumps(results))

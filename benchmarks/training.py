@@ -6,10 +6,10 @@ control, and for the baselines.
 
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,137 +20,116 @@ from benchmarks.timing import report, seconds
 from sufo_core.corpus.labels import label_indices
 from sufo_core.reading.passages import model_input
 from sufo_core.stats.scores import confusion, macro_f1
-from sufo_core.study.reader import Study
+from sufo_core.study.reader import Run, Study
 
 SMALL_MODEL, PAPER_MODEL = "sentence-transformers/all-MiniLM-L6-v2", "google-bert/bert-base-uncased"
-TASK = PROSTATE_TASKS["seminal_vesicle_invasion"]
+ONE_TASK = {"task": PROSTATE_TASKS["seminal_vesicle_invasion"]}
+AVX2_ALONE = dict.fromkeys(["ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"], "AVX2") | {
+    "ATEN_CPU_CAPABILITY": "avx2"
+}
 PAPER_REPORTS, PAPER_EPOCHS, PAPER_WORDS = 2907, 25, 330
 FULL_LENGTH = {"max_tokens": 512, "read": "start"}  # Passages would seldom fill the budget.
 # A run in this process changes it, and the peer is to have its own defaults.
 ENVIRONMENT = dict(os.environ)
 
 
-def timed_python(*arguments: object) -> float:
+def timed_python(*arguments: object, **variables: str) -> float:
     def call() -> None:
-        done = subprocess.run([sys.executable, *arguments], env=ENVIRONMENT, capture_output=True)
+        command, environment = [sys.executable, *arguments], ENVIRONMENT | variables
+        done = subprocess.run(command, env=environment, capture_output=True)
         assert done.returncode == 0, done.stderr.decode()[-2000:]
 
     return seconds(call, 1)
 
 
 class Contest:
-    """Our run is made at once, and the Trainer then repeats it."""
+    """Our study is run at once, and the Trainer then repeats its runs in one process."""
 
-    def __init__(self, folder: Path, table: pd.DataFrame, model: str, device: str, **training):
+    def __init__(
+        self,
+        folder: Path,
+        table: pd.DataFrame,
+        model: str,
+        device: str,
+        tasks: dict = ONE_TASK,
+        avx2: bool = False,
+        **training,
+    ):
         from transformers import AutoModel
 
-        self.config = AutoModel.from_pretrained(model).config  # So no side waits for a download.
+        AutoModel.from_pretrained(model)  # So no side waits for a download.
         table.to_csv(folder / "reports.csv", index=False)
         training = PLAIN_TRAINING | training
-        file = write_study(folder / "study.toml", "reports.csv", {"task": TASK}, model, **training)
-        self.folder, self.model, out = folder, model, folder / "study"
-        self.seconds = timed_python(
-            "-m", "sufo_core", "run", file, "--out", out, "--device", device
-        )
-        self.study = Study(out)
-        (self.run,) = self.study.runs()
-        self.labels, self.predicted = (
-            label_indices(self.run.predictions[side], self.study.label_names("task"))
-            for side in ("label", "predicted")
-        )
+        file = write_study(folder / "study.toml", "reports.csv", tasks, model, **training)
+        self.folder, self.model, self.variables = folder, model, AVX2_ALONE if avx2 else {}
+        command = "-m", "sufo_core", "run", file, "--out", folder / "study", "--device", device
+        self.seconds = timed_python(*command, **self.variables)
+        self.study = Study(folder / "study")
+        self.runs = self.study.runs()
+        self.score = np.mean([self._score(run, self._of(run, "predicted")) for run in self.runs])
 
-    def trainer(self, *, tuned: bool, epochs: int | None = None) -> dict:
+    def trainer(self, *, tuned: bool) -> dict:
         """`tuned` gives it our precision, and our choice to drop no attention weights."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
+            jobs = Path(scratch, "jobs.json")
+            jobs.write_text(json.dumps([self._job(run, tuned) for run in self.runs]))
+            took = timed_python("-m", "benchmarks.trainer", jobs, **self.variables)
+            results = json.loads(Path(scratch, "results.json").read_text())
+        scores = []
+        for run, result in zip(self.runs, results, strict=True):
+            best = max(result["predictions"], key=partial(self._score, run, splits=["validation"]))
+            scores.append(self._score(run, best))
+        return results[0] | {"seconds": took, "score": np.mean(scores)}
+
+    def _job(self, run: Run, tuned: bool) -> dict:
         from sufo_core.training.matmul import has_bfloat16
 
-        study, run, settings = self.study, self.run, self.study.settings.training
-        job = {
+        study, settings = self.study, self.study.settings.training
+        return {
             "source": self.model,
             "texts": [
-                model_input(study.reports.at[one, "text"], study.passages("task", one))[0]
+                model_input(study.reports.at[one, "text"], study.passages(run.id.task, one))[0]
                 for one in run.predictions["report_id"]
             ],
-            "labels": self.labels.tolist(),
+            "labels": self._of(run, "label").tolist(),
             "train": np.flatnonzero(run.is_train).tolist(),
             "device": run.record.device,
             "changes": {"attention_probs_dropout_prob": 0.0} if tuned else {},
             "arguments": {
-                "num_train_epochs": epochs or settings.epochs,
+                "num_train_epochs": settings.epochs,
                 "per_device_train_batch_size": settings.batch_size,
                 "learning_rate": run.record.learning_rate,
                 "weight_decay": settings.weight_decay,
                 "warmup_steps": settings.warmup,
                 "seed": run.id.seed,
-                "bf16": tuned and has_bfloat16(run.record.device),
+                "bf16": tuned and not self.variables and has_bfloat16(run.record.device),
             },
         }
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            Path(scratch, "job.json").write_text(json.dumps(job))
-            took = timed_python("-m", "benchmarks.trainer", Path(scratch, "job.json"))
-            result = json.loads(Path(scratch, "result.json").read_text())
-        best = max(result["predictions"], key=lambda own: self.score(own, ["validation"]))
-        return result | {"seconds": took, "score": self.score(best)}
 
-    def score(self, predicted, splits=("validation", "test")) -> float:
-        rows = self.run.predictions["split"].isin(splits).to_numpy()
-        counts = confusion(self.labels[rows], np.array(predicted)[rows], self.labels.max() + 1)
-        return float(macro_f1(counts))
+    def _of(self, run: Run, column: str) -> np.ndarray:
+        return label_indices(run.predictions[column], self.study.label_names(run.id.task))
 
-    def report_share_of_rate(self, lengths: list[int]) -> None:
-        """How much of our time the matrix products alone would take, at the machine's best rate."""
-        config, epochs = self.config, self.study.settings.training.epochs
-        width, tokens = config.hidden_size, np.array(lengths, dtype=float)
-        a_layer = 8 * width + 4 * config.intermediate_size + 4 * tokens
-        # Of the last layer, only keys and values are needed.
-        forward = tokens * width * ((config.num_hidden_layers - 1) * a_layer + 4 * width)
-        training, reading = product_rates(self.run.record.device)
-        least = 3 * epochs * forward[self.run.is_train].sum() / training
-        least += (epochs + 2) * forward.sum() / reading
-        rates = f"{training / 1e9:.0f} GFLOP/s in training and {reading / 1e9:.0f} for features"
-        print(f"  {tokens.mean():.0f} tokens a report")
-        print(f"  our run reaches {least / self.seconds:.0%} of the best product rate: {rates}")
+    def _score(self, run: Run, predicted, splits=("validation", "test")) -> float:
+        rows, labels = run.predictions["split"].isin(splits).to_numpy(), self._of(run, "label")
+        return float(macro_f1(confusion(labels[rows], np.array(predicted)[rows], labels.max() + 1)))
 
 
-def product_rates(device: str) -> tuple[float, float]:
-    """Operations a second at the precisions of training and of features, by the faster routine."""
-    import torch
-
-    from sufo_core.training.matmul import has_bfloat16, linear
-
-    size = 8192 if device == "cuda" else 2048
-
-    def rate(dtype) -> float:
-        matrix = torch.randn(size, size, device=device, dtype=dtype)
-        times = [
-            seconds(lambda own=own: [own(matrix, matrix, None) for _ in range(10)][-1][0, 0].item())
-            for own in (linear, torch.nn.functional.linear)
-        ]
-        return 20 * size**3 / min(times)
-
-    exact = torch.float16 if device == "cuda" else torch.float32
-    return rate(torch.bfloat16 if has_bfloat16(device) else torch.float32), rate(exact)
-
-
-def compare(table: pd.DataFrame, seeds: int, **training) -> None:
-    name, times, scores = f"A run, {len(table)} reports, {training['max_tokens']} tokens", [], []
-    for seed in range(seeds):
-        with tempfile.TemporaryDirectory() as scratch:
-            ours = Contest(Path(scratch), table, SMALL_MODEL, "cpu", seeds=[seed], **training)
-            peer = ours.trainer(tuned=True)
-            times.append((ours.seconds, peer["seconds"]))
-            scores.append((ours.score(ours.predicted), peer["score"]))
-            if seed == 0:
-                stock = ours.trainer(tuned=False)
-                report(f"{name}: stock Trainer", ours.seconds, stock["seconds"])
-                print(f"  its held-out macro-F1: {stock['score']:.3f}")
-                ours.report_share_of_rate(peer["lengths"])
-    report(f"{name}: tuned Trainer", *np.median(times, axis=0))
-    print("  held-out macro-F1 by seed, ours and its:", *np.round(scores, 3).T, flush=True)
+def compare(name: str, table: pd.DataFrame, model=SMALL_MODEL, device="cpu", **settings) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = Contest(Path(scratch), table, model, device, **settings)
+        print(f"{name}: ours took {ours.seconds:.0f} s", flush=True)
+        peer = ours.trainer(tuned=True)
+    report(f"{name}: tuned Trainer", ours.seconds, peer["seconds"])
+    print(f"  held-out macro-F1: ours {ours.score:.3f}, its {peer['score']:.3f}", flush=True)
 
 
 def runs(table: pd.DataFrame) -> None:
-    compare(table, seeds=3, max_tokens=128)
-    compare(table.sample(250, random_state=0), seeds=1, **FULL_LENGTH)
+    compare("A run, 128 tokens", table, max_tokens=128)
+    compare("A run, 128 tokens, AVX2 alone", table, avx2=True, max_tokens=128)
+
+
+def study(table: pd.DataFrame) -> None:
+    compare("4 tasks × 5 folds", table, tasks=PROSTATE_TASKS, folds=5, epochs=3, max_tokens=48)
 
 
 def excerpts(table: pd.DataFrame) -> pd.DataFrame:
@@ -164,18 +143,9 @@ def excerpts(table: pd.DataFrame) -> pd.DataFrame:
     return drawn.assign(text=texts, report_id=range(PAPER_REPORTS))
 
 
-def paper_size(table: pd.DataFrame, model: str, peer_epochs: int) -> None:
+def paper_size(table: pd.DataFrame, model: str) -> None:
     """For a GPU."""
-    with tempfile.TemporaryDirectory() as scratch:
-        ours = Contest(
-            Path(scratch), excerpts(table), model, "auto", epochs=PAPER_EPOCHS, **FULL_LENGTH
-        )
-        record = ours.run.record
-        print(f"The paper's size: {ours.seconds:.0f} s; the run, {record.status}: {record.seconds}")
-        peer = ours.trainer(tuned=True, epochs=peer_epochs)
-        untimed = (PAPER_EPOCHS - peer_epochs) * statistics.median(peer["epoch_seconds"][1:])
-        report(f"  {peer_epochs} of its epochs timed", ours.seconds, peer["seconds"] + untimed)
-        ours.report_share_of_rate(peer["lengths"])
+    compare("The paper's size", excerpts(table), model, "auto", epochs=PAPER_EPOCHS, **FULL_LENGTH)
 
 
 def disk(table: pd.DataFrame, model: str) -> None:
@@ -189,7 +159,7 @@ def disk(table: pd.DataFrame, model: str) -> None:
         ours = Contest(Path(scratch), excerpts(table), model, "auto", **short)
         peer = ours.trainer(tuned=True)
         # A run's own folder holds epoch 0 too.
-        whole = size(ours.study.folder) + size(ours.run.folder) * (PAPER_EPOCHS - 1) / 2
+        whole = size(ours.study.folder) + size(ours.runs[0].folder) * (PAPER_EPOCHS - 1) / 2
         for kind, more in {"default": peer["optimizer_bytes"], "weights-only": 0}.items():
             theirs = PAPER_EPOCHS * (peer["weights_bytes"] + more)
             report(f"Disk, beside {kind} checkpoints", whole / 1e9, theirs / 1e9, "GB")
