@@ -93,7 +93,7 @@ def run(
     from sufo_core.pipeline.run import run_study
 
     corpus = read_corpus(Path(study_file))
-    checked = check_corpus(corpus)
+    checked = check_corpus(corpus, previews={})
     if progress:
         print(checked, end="\n\n", file=sys.stderr)
     options = Options(device, progress, scheduler, all_gpus, trust_model_code, force, retrain)
@@ -155,7 +155,7 @@ def trainer_callback(
     from sufo_core.training.callback import RecordingCallback
 
     corpus = read_corpus(Path(study_file).absolute())
-    check_corpus(corpus)
+    check_corpus(corpus, previews={})
     recorder = StudyRecorder(
         corpus,
         Path(out).absolute(),

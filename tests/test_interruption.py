@@ -94,6 +94,7 @@ def two_cores(monkeypatch):
 
 
 @pytest.mark.usefixtures("two_cores")
+@pytest.mark.filterwarnings("error:A worker stopped")
 def test_a_helper_trains_a_run_and_the_results_are_the_same(trained, tmp_path, monkeypatch):
     folder, here = tmp_path / "study", []
 

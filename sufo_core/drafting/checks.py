@@ -38,7 +38,7 @@ class TaskCheck:
     near_copies: float  # the share of test reports with a near copy in their fold's train split
     subsets: dict[str, dict[Any, int]]  # variant -> label -> reports
     over_budget: float  # the share of its reports, by an estimate of their tokens
-    no_passage: float  # the share that are too long, and hold no cue or focus term
+    no_passage: float | None  # the share that are too long, and hold no cue or focus term
     warnings: list[str]
 
     def merges(self) -> list[str]:
@@ -72,7 +72,11 @@ class Check:
                 ),
                 f"  test reports with a near copy in train: {task.near_copies:.1%}",
                 f"  over the token budget, so read in part: about {task.over_budget:.0%}",
-                f"  with no clear passage for the task: {task.no_passage:.0%}",
+                *(
+                    [f"  with no clear passage for the task: {task.no_passage:.0%}"]
+                    if task.no_passage is not None
+                    else []
+                ),
                 *(
                     f"  subset {variant}: " + ", ".join(f"{k} ({n})" for k, n in counts.items())
                     for variant, counts in task.subsets.items()
@@ -90,7 +94,10 @@ class Check:
 
 
 def check_corpus(corpus: Corpus, previews: Mapping[str, Preview] | None = None) -> Check:
-    """Raises SufoError for what would stop a run. `previews` spares working them out again."""
+    """Raises SufoError for what would stop a run.
+
+    If `previews` is given, no others are worked out: each takes the fitting of a reader.
+    """
     warnings = [*_cut_warnings(corpus), *_damage_warnings(corpus), *answer_warnings(corpus)]
     shapes: dict[str, Shape] = {}
     for name, model in corpus.settings.models.items():
@@ -101,13 +108,13 @@ def check_corpus(corpus: Corpus, previews: Mapping[str, Preview] | None = None) 
         for task, trained in model.trained.items():
             require_given_splits(corpus, task, name)
             outside_paths(name, trained, corpus.study_file)
-    tasks = {task: _check_task(corpus, task, (previews or {}).get(task)) for task in corpus.tasks}
+    tasks = {task: _check_task(corpus, task, previews) for task in corpus.tasks}
     expected = estimate(corpus, shapes, corpus.settings.training)
     notes = corpus.notes
     return Check(len(corpus.reports), notes.sentences(), notes.rows, tasks, warnings, expected)
 
 
-def _check_task(corpus: Corpus, task: str, preview: Preview | None) -> TaskCheck:
+def _check_task(corpus: Corpus, task: str, previews: Mapping[str, Preview] | None) -> TaskCheck:
     labelled = corpus.tasks[task]
     folds = split_task(corpus, task)
     tokens = corpus.reports.loc[labelled.labels.index, "text"].str.len() / CHARACTERS_PER_TOKEN
@@ -115,6 +122,7 @@ def _check_task(corpus: Corpus, task: str, preview: Preview | None) -> TaskCheck
         {split: int((own == split).sum()) for split in SPLITS}
         for _, own in folds.groupby("fold")["split"]
     ]
+    preview = preview_reading(corpus, task, folds) if previews is None else previews.get(task)
     return TaskCheck(
         used=len(labelled.labels),
         labels=labelled.counts,
@@ -131,7 +139,7 @@ def _check_task(corpus: Corpus, task: str, preview: Preview | None) -> TaskCheck
             for name, ids in task_subsets(corpus, task, folds).items()
         },
         over_budget=round(float((tokens > corpus.settings.training.max_tokens).mean()), 2),
-        no_passage=(preview or preview_reading(corpus, task, folds)).no_passage,
+        no_passage=preview.no_passage if preview else None,
         warnings=[*_label_warnings(corpus, task, folds), *_focus_warnings(corpus, task)],
     )
 

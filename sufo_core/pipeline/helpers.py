@@ -7,7 +7,7 @@ from multiprocessing import Pipe
 from threading import Thread
 from typing import Any, TypeVar
 
-from joblib.externals.loky import ProcessPoolExecutor, cpu_count
+from joblib.externals.loky import ProcessPoolExecutor, cpu_count, process_executor
 
 from sufo_core.pipeline.progress import Watcher
 from sufo_core.training.process import tune_process
@@ -68,6 +68,8 @@ def _begin(line: Any) -> None:
             line.recv()
         os._exit(1)
 
+    # Else a helper that has loaded a model is taken to leak, and is started anew with a warning.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     _line.append(line)
     Thread(target=end_with_the_study, daemon=True).start()
     tune_process()
