@@ -15,7 +15,6 @@ import shutil
 import subprocess
 import sys
 import venv
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # This file keeps to old syntax, so that an old Python gets as far as this.
@@ -28,7 +27,8 @@ TESTED_TORCH, ANY_TORCH = "torch==2.13.0", "torch>=2.11"
 # Windows allows 260 characters in a path, and torch's own take about 190 of them.
 LONGEST_WINDOWS_ROOT = 60
 EXTRAS = {"run": ["train"], "predict": ["train"], "test": ["train", "cluster", "dev"]}
-BESIDE_THE_BROWSER = (["--ignore=tests/browser"], ["-m", "install", "tests/test_install.py"])
+# The browser's tests often wait, so three processes keep two cores busy.
+WHOLE_SUITE = ("--numprocesses=3", "--dist=worksteal", "--durations=10")
 
 
 def environment_for(root: Path, is_windows: bool) -> Path:
@@ -140,26 +140,12 @@ def install_browser() -> None:
 def test(*arguments: str) -> None:
     call(PROGRAMS / "ruff", "check")
     call(PROGRAMS / "ruff", "format", "--check")
-    call(PROGRAMS / "mypy")
     call(PROGRAMS / "lint-imports")
     # Else, where Python may not write its byte code, each of many processes compiles it anew.
     call(PYTHON, "-m", "compileall", "-q", "sufo_core", "pages")
-    if arguments:
-        return call(PROGRAMS / "pytest", *arguments)
-    # The browser's tests mostly wait, so the others run beside them and give way to them.
-    with ThreadPoolExecutor() as beside:
-        others = beside.map(quiet_tests, BESIDE_THE_BROWSER)
-        status = subprocess.call([PROGRAMS / "pytest", "tests/browser"], cwd=ROOT)
-        for done in others:
-            print(done.stdout, done.stderr, flush=True)
-            status = status or done.returncode
-    sys.exit(status)
-
-
-def quiet_tests(selection: list[str]) -> subprocess.CompletedProcess[str]:
-    politely = ["nice"] if shutil.which("nice") else []
-    command = [*politely, str(PROGRAMS / "pytest"), *selection]
-    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    with subprocess.Popen([PROGRAMS / "mypy"], cwd=ROOT) as types:
+        has_passed = succeeds(PROGRAMS / "pytest", *(arguments or WHOLE_SUITE))
+    sys.exit(types.returncode or not has_passed)
 
 
 def main(command: str = "app", *arguments: str) -> None:

@@ -4,15 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from start import PROGRAMS, PYTHON, ROOT, TESTED_TORCH
+from start import PROGRAMS, PYTHON, ROOT
 from tests.browser.driver import Server, launch
 from tests.support import make_rows, write_study
-
-pytestmark = pytest.mark.install
 
 SHIPPED = (
     "sufo_core",
@@ -32,7 +31,7 @@ def call(*command, cwd, env=None):
     return done.stdout
 
 
-def test_the_wheel_opens_the_example_without_torch_and_a_git_install_trains(tmp_path, tiny_model):
+def test_a_wheel_serves_without_torch_and_it_and_git_train_and_predict(tmp_path, tiny_model):
     source = tmp_path / "source"
     source.mkdir()
     for name in (*SHIPPED, ".gitignore"):
@@ -60,9 +59,21 @@ def test_the_wheel_opens_the_example_without_torch_and_a_git_install_trains(tmp_
         finally:
             server.kill()
 
+    # Torch is borrowed from this environment, since unpacking it again would take minutes.
+    site = call(
+        python, "-c", "import sysconfig; print(sysconfig.get_path('purelib'))", cwd=tmp_path
+    )
+    Path(site.strip(), "torch.pth").write_text(sysconfig.get_path("purelib"))
+    study_file = write_study(tmp_path, make_rows(60), model=tiny_model)
+
+    def run_and_predict(out):
+        sufo = python.with_name("sufo")
+        assert "up to date" in call(sufo, "run", study_file, "--out", out, cwd=tmp_path)
+        call(sufo, "predict", out, "reports.csv", "--out", f"{out}.csv", cwd=tmp_path)
+        assert len((tmp_path / f"{out}.csv").read_text().splitlines()) == 1 + 2 * 60
+
+    run_and_predict("from-wheel")
     call(python, "-m", "pip", "uninstall", "--yes", "sufo", cwd=tmp_path)
     address = source.as_uri().replace("://", "://localhost")  # An older pip wants a host.
-    call(*pip, TESTED_TORCH, f"sufo[train] @ git+{address}", cwd=tmp_path)
-    study_file = write_study(tmp_path, make_rows(60), model=tiny_model)
-    said = call(python.with_name("sufo"), "run", study_file, "--out", "study", cwd=tmp_path)
-    assert "The study is up to date" in said
+    call(*pip, f"sufo[train] @ git+{address}", cwd=tmp_path)
+    run_and_predict("from-git")

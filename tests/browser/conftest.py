@@ -18,11 +18,11 @@ def new_page(browser):
     """Opens small screens without WebGL. The test fails if one asks for any other host."""
     contexts, faults = [], []
 
-    def refuse(route):
-        # The mock sign-in service's own pages ask for a style sheet.
-        if "/oauth2/" not in route.request.frame.url:
-            faults.append(route.request.url)
-        route.abort()
+    def note_other_hosts(request):
+        """The browser finds none of them. The mock sign-in service asks for a style sheet."""
+        is_own = request.url.startswith(("http://127.0.0.1:", "blob:", "data:", "file:"))
+        if not is_own and "/oauth2/" not in request.frame.url:
+            faults.append(request.url)
 
     def watch(page):
         page.on("pageerror", lambda error: faults.append(error))
@@ -31,7 +31,7 @@ def new_page(browser):
 
     def open_browser(**options):
         contexts.append(browser.new_context(viewport={"width": 1280, "height": 720}, **options))
-        contexts[-1].route(lambda url: not url.startswith("http://127.0.0.1:"), refuse)
+        contexts[-1].on("request", note_other_hosts)
         contexts[-1].on("page", watch)
         return contexts[-1].new_page()
 
