@@ -41,6 +41,7 @@ def settings(table: Path, *, train: bool) -> dict:
         "data": data | {"keep": ["site"]},
         "tasks": {task: {"label": task} for task in tasks},
         "models": models | (TRAINED if train else mapped),
+        "training": {"max_tokens": 64},  # Half the default, so that a CPU trains the decoder.
     }
 
 

@@ -28,6 +28,7 @@ AVX2_ALONE = dict.fromkeys(["ONEDNN_MAX_CPU_ISA", "MKL_ENABLE_INSTRUCTIONS"], "A
     "ATEN_CPU_CAPABILITY": "avx2"
 }
 PAPER_REPORTS, PAPER_EPOCHS, PAPER_WORDS = 2907, 25, 330
+STUDY_REPORTS = 200
 FULL_LENGTH = {"max_tokens": 512, "read": "start"}  # Passages would seldom fill the budget.
 # A run in this process changes it, and the peer is to have its own defaults.
 ENVIRONMENT = dict(os.environ)
@@ -124,11 +125,15 @@ def compare(name: str, table: pd.DataFrame, model=SMALL_MODEL, device="cpu", **s
 
 
 def runs(table: pd.DataFrame) -> None:
-    compare("A run, 128 tokens", table, max_tokens=128)
-    compare("A run, 128 tokens, AVX2 alone", table, avx2=True, max_tokens=128)
+    from sufo_core.training.matmul import HAS_AVX512
+
+    if HAS_AVX512:
+        compare("A run, with AVX-512", table, max_tokens=128)
+    compare("A run, with AVX2 alone", table, avx2=True, max_tokens=128)
 
 
 def study(table: pd.DataFrame) -> None:
+    table = table.sample(STUDY_REPORTS, random_state=0)
     compare("4 tasks × 5 folds", table, tasks=PROSTATE_TASKS, folds=5, epochs=3, max_tokens=48)
 
 
