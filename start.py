@@ -4,7 +4,7 @@ python3 start.py app [DIR]    the dashboard; any other `sufo` command works too
 python3 start.py app --train  with torch too, so that it can start studies
 python3 start.py install      only installs; takes --train and --cluster
 python3 start.py wheels       fills the folder `wheels`, to install from with no network
-python3 start.py test         lint, types, import rules and tests
+python3 start.py test         lint, types, import rules and tests; --slow adds the longest
 """
 
 import ast
@@ -15,6 +15,8 @@ import shutil
 import subprocess
 import sys
 import venv
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # This file keeps to old syntax, so that an old Python gets as far as this.
@@ -28,7 +30,7 @@ TESTED_TORCH, ANY_TORCH = "torch==2.13.0", "torch>=2.11"
 LONGEST_WINDOWS_ROOT = 60
 EXTRAS = {"run": ["train"], "predict": ["train"], "test": ["train", "cluster", "dev"]}
 # The browser's tests often wait, so three processes keep two cores busy.
-WHOLE_SUITE = ("--numprocesses=3", "--dist=worksteal", "--durations=10")
+IN_PARALLEL = ("--numprocesses=3", "--dist=worksteal", "--durations=10")
 
 
 def environment_for(root: Path, is_windows: bool) -> Path:
@@ -127,13 +129,14 @@ def fill_wheels(extras: list[str]) -> None:
     print(f"Filled {WHEELS}. Copy SUFO's folder, without .venv, to the other computer.")
 
 
-def install_browser() -> None:
+def install_browser(wait_for_playwright: Callable[[], None]) -> None:
     if shutil.which("chromium"):
         return
     if shutil.which("apt-get") and os.geteuid() == 0:
         call("apt-get", "update", "-qq")
         call("apt-get", "install", "-y", "-qq", "chromium")
     else:
+        wait_for_playwright()
         call(PROGRAMS / "playwright", "install", "chromium")
 
 
@@ -143,8 +146,10 @@ def test(*arguments: str) -> None:
     call(PROGRAMS / "lint-imports")
     # Else, where Python may not write its byte code, each of many processes compiles it anew.
     call(PYTHON, "-m", "compileall", "-q", "sufo_core", "pages")
+    if arguments in ((), ("--slow",)):
+        arguments = *IN_PARALLEL, "-m", "" if arguments else "not slow"
     with subprocess.Popen([PROGRAMS / "mypy"], cwd=ROOT) as types:
-        has_passed = succeeds(PROGRAMS / "pytest", *(arguments or WHOLE_SUITE))
+        has_passed = succeeds(PROGRAMS / "pytest", *arguments)
     sys.exit(types.returncode or not has_passed)
 
 
@@ -154,12 +159,15 @@ def main(command: str = "app", *arguments: str) -> None:
     if any(argument.startswith(("--scheduler", "--all-gpus")) for argument in arguments):
         extras.add("cluster")
     arguments = tuple(one for one in arguments if one not in ("--train", "--cluster"))
+    if command == "test":
+        with ThreadPoolExecutor() as beside:
+            installed = beside.submit(install, sorted(extras))
+            install_browser(installed.result)
+        installed.result()
+        test(*arguments)
+        return
     (fill_wheels if command == "wheels" else install)(sorted(extras))
     if command in ("wheels", "install"):
-        return
-    if command == "test":
-        install_browser()
-        test(*arguments)
         return
     sufo = [str(PROGRAMS / "sufo"), command, *arguments]
     # Its hints then name a command that works without the environment on the path.

@@ -108,6 +108,7 @@ def test_the_benchmark_command_starts():
     assert "--only" in shown.stdout
 
 
+@pytest.mark.slow
 def test_the_python_example_runs_and_finds_the_bundled_study_up_to_date(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "data" / "example", "demo/study")

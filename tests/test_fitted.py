@@ -178,6 +178,7 @@ def test_the_ensemble_trusts_what_does_well_on_validation(study):
     assert tested["predicted"].equals(tested["label"])
 
 
+@pytest.mark.slow
 def test_importing_the_callback_leaves_its_hosts_settings_alone():
     code = (
         "import ctypes, os, torch, transformers\n"

@@ -81,6 +81,7 @@ def hub(tiny_model, tmp_path_factory):
         patch.setenv("HF_HUB_CACHE", str(served.cache))
         patch.setenv("HF_HUB_OFFLINE", "0")
         patch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+        patch.setenv("HF_HUB_ETAG_TIMEOUT", "10")
         patch.setenv("NO_PROXY", "127.0.0.1")
         patch.delenv("DISABLE_SAFETENSORS_CONVERSION", raising=False)
         served.call = lambda *given: process.submit(*given).result()

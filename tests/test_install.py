@@ -7,6 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from start import PROGRAMS, PYTHON, ROOT
@@ -31,6 +32,7 @@ def call(*command, cwd, env=None):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_a_wheel_serves_without_torch_and_it_and_git_train_and_predict(tmp_path, tiny_model):
     source = tmp_path / "source"
     source.mkdir()

@@ -51,6 +51,7 @@ def wait_for_a_state(folder, is_alive=lambda: True):
     raise TimeoutError
 
 
+@pytest.mark.slow
 def test_a_killed_run_leaves_a_study_that_opens_and_goes_on(trained, tmp_path):
     study_file, folder = trained / "study.toml", tmp_path / "study"
     process = subprocess.Popen([sys.executable, "-c", RUN, study_file, folder])
@@ -62,7 +63,7 @@ def test_a_killed_run_leaves_a_study_that_opens_and_goes_on(trained, tmp_path):
     assert_same_results(sufo_core.run(study_file, folder, device="cpu"), trained / "study")
 
 
-@pytest.mark.parametrize("epochs_saved", [1, 3, 4])
+@pytest.mark.parametrize("epochs_saved", [1, pytest.param(3, marks=pytest.mark.slow), 4])
 def test_after_a_full_disk_only_unfinished_epochs_are_trained(
     trained, tmp_path, monkeypatch, epochs_saved
 ):
@@ -199,6 +200,7 @@ def test_a_models_own_code_runs_only_when_the_command_says_so(tmp_path, tiny_mod
     assert mark.exists()
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_study(trained, tmp_path):
     folder, options = tmp_path / "study", {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
@@ -216,6 +218,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_study(trained, tmp_path):
     assert_same_results(folder, trained / "study")
 
 
+@pytest.mark.slow
 def test_each_gpu_gets_a_worker_of_its_own(monkeypatch):
     monkeypatch.setattr("sufo_core.training.device.visible_gpus", lambda: ["3", "5"])
     with cluster.connect(Options(all_gpus=True)) as client:

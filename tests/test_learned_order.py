@@ -75,6 +75,7 @@ def test_a_blind_review_learns_nothing_and_has_no_order_past_its_end(project, sl
     assert not slow_refit[0]
 
 
+@pytest.mark.slow
 def test_correcting_part_of_a_cluster_of_errors_exposes_the_rest(project, monkeypatch):
     rows = make_rows()
     for row in rows:

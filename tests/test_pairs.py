@@ -65,6 +65,7 @@ def test_the_papers_pathology_study_is_sixty_runs():
     assert (settings.training.max_tokens, settings.training.read) == (512, "start")
 
 
+@pytest.mark.slow
 def test_pairs_train_on_each_subset_and_only_the_whole_is_reviewed(tmp_path, tiny_model):
     study_file = write_mednli(tmp_path, {"train": 60, "dev": 25, "test": 25})
     text = study_file.read_text().replace("size = 6990", "")

@@ -76,14 +76,21 @@ def test_every_layer_and_epoch_is_kept_and_the_plane_is_the_best_checkpoints(stu
     np.testing.assert_allclose(abs(in_grid), abs(expected[train]), atol=1e-4, rtol=1e-3)
 
 
+# The study that is used here has no such rows, blind review, answers, kept column or batch.
+NEED_MORE_INPUT = {"left_out", "controls", "before_after", "answers", "subgroups"}
+NEED_MORE_INPUT |= {"batch_progress", "external_validation", "batch_subgroups"}
+
+
 def test_every_table_has_rows_and_no_report_text(compared, tmp_path):
     study = Study(shutil.copytree(compared, tmp_path / "study"))
     for reviewer in ("one", "two"):
         Review(study, "colour", reviewer).judge("0007", "boundary", note=SECRET)
+    empty = set()
     for name in sufo_core.tables(study.folder):
         table = sufo_core.show(study.folder, name)
-        assert len(table) or name in ("left_out", "controls", "before_after", "answers"), name
+        empty |= set() if len(table) else {name}
         assert SECRET not in table.to_csv(), name
+    assert empty <= NEED_MORE_INPUT
 
 
 def test_a_rerun_does_only_what_changed(project, rerun, tmp_path):
@@ -239,9 +246,9 @@ def test_seeds_share_their_untuned_features(tmp_path, tiny_model, monkeypatch):
     edit(study_file, "epochs = 4", "epochs = 1\nseeds = [0, 1]")
     calls, extract = [], Features.extract
 
-    def counted(self, rows, *more):
+    def counted(self, rows, *more, **options):
         calls.append((type(self), len(rows)))
-        return extract(self, rows, *more)
+        return extract(self, rows, *more, **options)
 
     monkeypatch.setattr(Features, "extract", counted)
     sufo_core.run(study_file, tmp_path / "study", progress=False)

@@ -202,6 +202,7 @@ def test_scores_come_with_intervals_that_cover(scored, tmp_path):
     assert (found["status"] == "accepted").mean() > 0.8
 
 
+@pytest.mark.slow
 def test_a_study_without_its_weights_is_told_what_to_run(format_1, table):
     first = format_1 / "first"
     with pytest.raises(SufoError, match="--retrain"):

@@ -123,7 +123,8 @@ class OwnRun:
             return Examples(*given)
         ids = case.reports["report_id"]
         texts = pd.Series([text for (text,) in case.whole.rows], ids)[case.splits == "train"]
-        count = min(MOST_READINGS, MOST_PERTURBED // len(texts))
+        most = min(MOST_READINGS, self._settings.epochs or MOST_READINGS)  # An epoch draws one.
+        count = min(most, MOST_PERTURBED // len(texts))
         readings = self._readers.perturbed(texts, count, np.random.default_rng(self._job.id.seed))
         named = (f"{case.task}: {label}".replace("_", " ") for label in case.label_names)
         names = [reader.model_input(name, [(0, len(name))]) for name in named]

@@ -10,6 +10,7 @@ from pages.shared.navigation import MENU, TITLES
 from tests.browser.driver import settle, tab_to
 
 SIMILARITY_PAGES = ("similarity", "errors", "decoding", "gold_rsa")
+OTHER_PAGES = [name for name in TITLES if name not in SIMILARITY_PAGES]
 # The controls that the Tab key passes over. Arrow keys move within a group, and a chart's zoom
 # buttons and the desk's answers have other ways.
 PASSED_OVER = """() => [...document.querySelectorAll(
@@ -60,7 +61,7 @@ def faults(page):
 @pytest.mark.parametrize(
     ("fixture", "theme", "names"),
     [
-        ("compared", "light", [name for name in TITLES if name not in SIMILARITY_PAGES]),
+        pytest.param("compared", "light", OTHER_PAGES, marks=pytest.mark.slow),
         ("scored", "dark", [*SIMILARITY_PAGES, "review"]),
     ],
 )

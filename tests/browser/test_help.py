@@ -2,6 +2,7 @@
 
 import shutil
 
+import pytest
 from playwright.sync_api import expect
 
 import sufo_core
@@ -27,6 +28,7 @@ def events(folder):
     return sufo_core.show(folder, "events")[["task", "kind", "category"]].to_numpy().tolist()
 
 
+@pytest.mark.slow
 def test_similar_reports_other_tasks_and_the_list_of_outliers(page, serve, tmp_path):
     folder = shutil.copytree(ROOT / "data" / "example", tmp_path / "study")
     review = Review(Study(folder), "primary_gleason", "Tester")
@@ -100,6 +102,7 @@ def test_from_a_suggestion_to_the_end_of_the_queue_and_an_audit(page, serve, stu
     assert sufo_core.show(study.folder, "events")["listed_as"].tolist()[-2:] == ["audit"] * 2
 
 
+@pytest.mark.slow
 def test_a_similarity_study_has_its_own_pages_and_counts_verdicts_as_they_come(
     page, serve, tmp_path
 ):

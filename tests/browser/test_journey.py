@@ -2,6 +2,7 @@ import csv
 import shutil
 
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 from scipy.spatial import KDTree
 
@@ -71,6 +72,7 @@ def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study
     assert download.value.path().read_text().partition("\n")[0].endswith(",text")
 
 
+@pytest.mark.slow
 def test_a_box_lists_the_reports_in_it(page, server, study):
     page.goto(f"{server.url}/outliers?task=size&split=test")
     page.get_by_text("Drag a box").click()
@@ -85,6 +87,7 @@ def test_a_box_lists_the_reports_in_it(page, server, study):
     expect(page.get_by_test_id("stDataFrame")).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, serve, tmp_path):
     home = {"XDG_DATA_HOME": str(tmp_path / "data"), "HOME": str(tmp_path)}
     page.goto(serve("streamlit", "run", ROOT / "app.py", **home).url)
@@ -104,6 +107,7 @@ def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, ser
     assert not (ROOT / "data" / "example" / "verdicts.duckdb").exists()
 
 
+@pytest.mark.slow
 def test_every_page_opens_before_the_first_run_and_follows_the_study(page, server, project):
     shutil.rmtree(project / "study" / "runs")
     shutil.rmtree(project / "study" / "comparisons")

@@ -36,6 +36,7 @@ def type_choice(page, title, option):
     settle(page)
 
 
+@pytest.mark.slow
 def test_a_study_is_started_cancelled_resumed_reviewed_and_rerun(
     new_page, serve, study, studies, tmp_path
 ):
@@ -143,6 +144,7 @@ def test_the_form_sets_what_a_study_file_can_and_names_its_controls(
     assert settings.review.blind
 
 
+@pytest.mark.slow
 def test_a_study_is_renamed_archived_and_deleted(new_page, serve, study, studies, trained):
     shutil.copytree(trained, studies.folder / "mine", ignore=shutil.ignore_patterns("cache"))
     project = studies.projects()["mine"]

@@ -117,6 +117,7 @@ def test_two_models_are_compared_down_to_a_report(page, server, study):
     expect(page.locator(".sufo-id")).to_have_text(differing["report_id"].iloc[0])
 
 
+@pytest.mark.slow
 def test_a_report_is_traced_through_two_models_side_by_side(page, server, study):
     page.goto(f"{server.url}/outliers")
     report_id = page.locator(".sufo-id").text_content()
@@ -130,6 +131,7 @@ def test_a_report_is_traced_through_two_models_side_by_side(page, server, study)
     expect(page.get_by_role("heading", name="tiny, validation and test")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_tighter_fence_flags_more_and_leaves_the_queue_alone(page, server, study):
     def counts(line, fence):
         table = sufo_core.show(study.folder, "hard_outliers", fence=fence).query("task == 'size'")
@@ -153,6 +155,7 @@ def test_a_tighter_fence_flags_more_and_leaves_the_queue_alone(page, server, stu
     expect(page.get_by_text(f"0 of {len(queue)}")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_report_draws_and_downloads_with_no_server(page, study, tmp_path):
     page.set_content(sufo_core.report(study.folder, tmp_path / "r.html").read_text("utf-8"))
     expect(page.locator(".js-plotly-plot")).to_have_count(

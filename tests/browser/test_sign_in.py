@@ -123,6 +123,7 @@ def test_only_a_lead_sees_verdicts_and_can_follow_a_download_link(new_page, shar
     assert stranger.goto(shared.direct).status == lead.goto(shared.url).status == 403
 
 
+@pytest.mark.slow
 def test_a_blind_reviewer_has_one_page_and_the_lead_has_all(new_page, shared, project):
     edit(project / "study.toml", "[training]", "[review]\nblind = true\n[training]")
     sufo_core.run(project / "study.toml", project / "study", progress=False)

@@ -51,6 +51,7 @@ def stored(study):
 
 
 @pytest.mark.drill
+@pytest.mark.slow
 def test_many_reviewers_an_export_and_a_run_at_once(new_page, server, study, project, sized):
     browsers, others, reports = sized((2, 2, 4), (4, 16, 15))
     # The run trains the other task anew, so that this task's queue stays as it is.
@@ -160,7 +161,7 @@ def test_a_failing_disk_is_shown_and_loses_nothing(page, serve, study, fault):
 
 
 @pytest.mark.drill
-@pytest.mark.parametrize("theme", ["light", "dark"])
+@pytest.mark.parametrize("theme", ["light", pytest.param("dark", marks=pytest.mark.slow)])
 def test_the_whole_review_works_by_keyboard(new_page, server, study, theme):
     first, second, third = Review(study, "colour", "Tester").unseen[:3]
     page = new_page(color_scheme=theme)
