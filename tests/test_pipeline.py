@@ -76,9 +76,9 @@ def test_every_layer_and_epoch_is_kept_and_the_plane_is_the_best_checkpoints(stu
     np.testing.assert_allclose(abs(in_grid), abs(expected[train]), atol=1e-4, rtol=1e-3)
 
 
-# The study that is used here has no such rows, blind review, answers, kept column or batch.
+# The study that is used here has no such rows, blind review, answers, kept column, audit or batch.
 NEED_MORE_INPUT = {"left_out", "controls", "before_after", "answers", "subgroups"}
-NEED_MORE_INPUT |= {"batch_progress", "external_validation", "batch_subgroups"}
+NEED_MORE_INPUT |= {"audit", "batch_progress", "external_validation", "batch_subgroups"}
 
 
 def test_every_table_has_rows_and_no_report_text(compared, tmp_path):
