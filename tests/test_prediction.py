@@ -10,6 +10,7 @@ import sufo_core
 from sufo_core import SufoError
 from sufo_core.cli import main
 from sufo_core.corpus.reports import read_corpus
+from sufo_core.prediction.labelling import _with_spot_checks
 from sufo_core.review.session import Review
 from sufo_core.study.batch_view import batch_view
 from sufo_core.study.batches import batches
@@ -216,3 +217,11 @@ def test_a_study_without_its_weights_is_told_what_to_run(format_1, table):
     shutil.rmtree(lost)
     sufo_core.run(first / "study.toml", first / "study", retrain=True, **QUIET)
     assert (lost.is_dir(), kept.stat().st_mtime_ns) == (True, written)
+
+
+def test_spot_checks_are_a_tenth_of_the_accepted_within_limits():
+    sizes = {"few": 6, "small": 80, "usual": 250, "large": 5000}
+    tasks = [task for task, size in sizes.items() for _ in range(size)]
+    answers = pd.DataFrame({"task": tasks, "status": "accepted", "is_known": False})
+    drawn = _with_spot_checks(answers).groupby("task")["is_spot_check"].sum()
+    assert drawn.to_dict() == {"few": 6, "small": 10, "usual": 25, "large": 40}

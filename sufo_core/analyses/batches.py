@@ -66,7 +66,7 @@ def progress_sheet(study: Study) -> Sheet:
             table,
             *("{batch}", "{task}", "{accepted} of {reports}", "{reviewed} of {to_review}"),
             *("{spot_checks}", "{accuracy:.0%} ({ci_low:.0%} to {ci_high:.0%})"),
-            *("{unusual:.0%}", "{drift:.2f}"),
+            *("{unusual:.0%}", "{drift:z.2f}"),
         ),
         table,
     )

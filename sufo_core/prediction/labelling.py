@@ -21,8 +21,8 @@ from sufo_core.reading.passages import GAP
 from sufo_core.study.batches import ACCEPTED, KEPT
 from sufo_core.tasks import SIMILARITY
 
-# Enough to tell 95% from 80%, and few enough to read in a quarter of an hour.
-SPOT_CHECKS = 40
+# The most can tell 95% from 80%. A small batch gets fewer, or half of it would be read anyway.
+SPOT_SHARE, FEWEST_SPOT_CHECKS, MOST_SPOT_CHECKS = 0.1, 10, 40
 
 
 @dataclass(frozen=True)
@@ -124,6 +124,7 @@ def _with_spot_checks(answers: pd.DataFrame) -> pd.DataFrame:
     accepted = answers[(answers["status"] == ACCEPTED) & ~answers["is_known"]].sample(
         frac=1, random_state=0
     )
-    return answers.assign(
-        is_spot_check=answers.index.isin(accepted.groupby("task").head(SPOT_CHECKS).index)
-    )
+    by_task = accepted.groupby("task")
+    wanted = SPOT_SHARE * by_task["task"].transform("size")
+    is_drawn = by_task.cumcount() < wanted.clip(FEWEST_SPOT_CHECKS, MOST_SPOT_CHECKS)
+    return answers.assign(is_spot_check=answers.index.isin(accepted.index[is_drawn]))

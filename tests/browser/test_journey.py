@@ -100,7 +100,13 @@ def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, ser
     visit(page, "Review")
     driver.give_name(page)
     expect(page.locator(".desk-description")).to_contain_text("inked surface")
+    # With its batch, this study has one filter more than others.
+    page.set_viewport_size({"width": 1280, "height": 600})
+    for control in page.locator(".desk button:visible").all():
+        expect(control).to_be_in_viewport(ratio=0.99)
+    page.set_viewport_size({"width": 683, "height": 384})  # as at a zoom of 200%
     driver.settle(page)
+    assert page.locator(".sufo-report").bounding_box()["height"] > 250
     page.keyboard.press("0")
     expect(page.locator(".desk-status")).to_contain_text("Saved")
     assert len(list(tmp_path.rglob("verdicts.duckdb"))) == 1
