@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Self
@@ -26,6 +26,7 @@ from sufo_core.study.cache import FEATURES, HEAD, RESUME, Cache
 from sufo_core.study.format import FINE_TUNED, PRETRAINED
 from sufo_core.study.run import PerplexityResult, RunRecord
 from sufo_core.study.writer import write_run
+from sufo_core.training.process import release_memory
 
 PACKAGES = ("sufo", "torch", "transformers", "numpy", "scipy", "scikit-learn")
 
@@ -43,8 +44,8 @@ class Outcome:
     head: Head | None  # None where the trained one cannot be had alone
     random_features: Extract | None
     perplexity: Callable[[], PerplexityResult] | None = None
-    # Of a similarity run, before and after fine-tuning: (layers, POOLS, analysed pairs, width).
-    pools: tuple[Extract, Extract] | None = None
+    # Of a similarity run, by stage: (layers, POOLS, analysed pairs, width). Each is called once.
+    pools: dict[str, Extract] = field(default_factory=dict)
 
     @classmethod
     def from_external(
@@ -143,9 +144,10 @@ def _store_features(run: RunData, outcome: Outcome) -> None:
     run.cache(FINE_TUNED).save(FEATURES, outcome.best.features)
     if isinstance(outcome.head, LinearHead):
         run.cache(FINE_TUNED).save_bundle(HEAD, asdict(outcome.head))
-    for stage, extract in zip((PRETRAINED, FINE_TUNED), outcome.pools or (), strict=False):
+    for stage, extract in outcome.pools.items():
         with _optional("Pooling the pairs' tokens", run.study_folder):
             run.cache(stage).array(run.pools_name, extract)
+        release_memory()
 
 
 @contextmanager

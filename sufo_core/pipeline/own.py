@@ -15,14 +15,14 @@ from sufo_core.config.schedule import schedule
 from sufo_core.config.training import Training
 from sufo_core.files import new_folder
 from sufo_core.pipeline.capture import Capture
-from sufo_core.pipeline.conclude import Outcome
+from sufo_core.pipeline.conclude import Extract, Outcome
 from sufo_core.pipeline.jobs import Job, is_apart
 from sufo_core.pipeline.progress import Watcher
 from sufo_core.pipeline.start import Start
 from sufo_core.stats.decoding import analysed_rows
 from sufo_core.stats.validation import DivergedError, Snapshot
 from sufo_core.study.cache import RESUME, Cache
-from sufo_core.study.format import MODELS
+from sufo_core.study.format import FINE_TUNED, MODELS, PRETRAINED
 from sufo_core.tasks import SIMILARITY
 from sufo_core.training.device import pick_device
 from sufo_core.training.finetune import Examples, FineTuning, stage_work
@@ -100,10 +100,14 @@ class OwnRun:
         shutil.rmtree(folder / MODELS / job.id.key, ignore_errors=True)
         with new_folder(folder / MODELS / job.id.key) as partial_folder:
             fitted.save(partial_folder)
-        pools = None
+        pools: dict[str, Extract] = {}
         if case.kind is SIMILARITY:
             pairs = [examples.tokens[row] for row in analysed_rows(case.splits)]
-            pools = partial(start.pool, pairs), partial(pool_pairs, model, pairs)
+            held = [model]  # It is let go of before the pretrained model is loaded again.
+            pools = {
+                FINE_TUNED: lambda: pool_pairs(held.pop(), pairs),
+                PRETRAINED: partial(start.pool, pairs),
+            }
         return Outcome(
             capture=capture,
             history=tuning.history,

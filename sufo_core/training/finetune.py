@@ -24,6 +24,7 @@ from sufo_core.training.heads import centroid_head, cosine_head
 from sufo_core.training.lora import add_adapters
 from sufo_core.training.optimizer import follow_schedule, make_optimizer, trainable
 from sufo_core.training.pretrained import Pretrained
+from sufo_core.training.process import release_memory
 from sufo_core.training.steps import RecordedSteps, Steps
 from sufo_core.training.vocabulary import narrow_vocabulary, widen_vocabulary
 
@@ -151,6 +152,7 @@ class FineTuning:
         self._best_weights.clear()
         self._optimizer.zero_grad()
         del self._optimizer, self._steps
+        release_memory()
         snapshot = self._best_snapshot or self.snapshot()
         if self._adapted:
             self._adapted.merge_and_unload()

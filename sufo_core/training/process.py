@@ -23,3 +23,9 @@ def tune_process() -> None:
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**25)
         ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**28)
+
+
+def release_memory() -> None:
+    """Hand back what training has freed, which glibc would keep between the blocks still in use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
