@@ -18,8 +18,9 @@ from sufo_core.study.reader import Study
 from sufo_core.training.classifier import Features
 from sufo_core.training.device import is_out_of_memory
 from sufo_core.training.fitted import FittedModel
+from sufo_core.training.heads import standardised_centroid_head
 from sufo_core.training.pooling import pool_pairs
-from sufo_core.training.pretrained import Pretrained
+from sufo_core.training.pretrained import CLOSING, Pretrained
 from tests.support import WORDS, edit, make_model, make_rows, write_study
 
 TEXTS = [("shade : olive .",), ("the sample was cut and stained with care " * 3,), ("",)]
@@ -33,7 +34,8 @@ CHANGES = {
 def make(folder, model_type):
     make_model(folder, model_type, **CHANGES.get(model_type, {}))
     if model_type in ("gpt2", "llama"):
-        words = {word: index for index, word in enumerate(["<end>", "<unk>", *WORDS])}
+        known = ["<end>", "<unk>", *CLOSING.split(), *WORDS[:-2]]  # as many as the model has
+        words = {word: index for index, word in enumerate(known)}
         plain = Tokenizer(models.WordLevel(words, "<unk>"))
         plain.pre_tokenizer = pre_tokenizers.Whitespace()
         transformers.PreTrainedTokenizerFast(
@@ -54,12 +56,13 @@ def test_padding_changes_no_feature(tmp_path, model_type):
     np.testing.assert_allclose(model.extract(tokens), alone, atol=1e-5)
 
 
-def test_a_decoder_is_read_at_the_end_token_that_closes_each_text(tmp_path):
+def test_a_decoder_is_read_at_the_words_that_close_each_text(tmp_path):
     pretrained = Pretrained("tiny", make(tmp_path, "gpt2"))
     texts = [("shade : olive",), ("large small olive azure",)]
-    tokens, model = pretrained.tokenize(texts, max_tokens=4), features(pretrained)
+    tokens, model = pretrained.tokenize(texts, max_tokens=8), features(pretrained)
+    closing = '" This text is about'
     spelled = [pretrained.tokenizer.decode(report["input_ids"]) for report in tokens]
-    assert spelled == ["shade : olive <end>", "large small olive <end>"]
+    assert spelled == [f"shade : olive {closing}", f"large small olive {closing}"]
     last = model.encoder(torch.tensor(tokens[0]["input_ids"])[None])[0][0, -1].detach()
     np.testing.assert_allclose(model.extract(tokens)[-1, 0], last, atol=1e-5)
     # A decoder's first sentence cannot see the second, so it is pooled alike in both ways.
@@ -67,6 +70,13 @@ def test_a_decoder_is_read_at_the_end_token_that_closes_each_text(tmp_path):
     apart, together = (pool_pairs(model, pretrained.tokenize(pairs, apart=own)) for own in (1, 0))
     np.testing.assert_allclose(apart[:, 1], together[:, 1], atol=1e-5)
     assert not np.allclose(apart[:, 2], together[:, 2], atol=1e-3)
+
+
+def test_a_decoders_first_head_is_not_led_by_a_loud_feature():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    found = np.c_[np.eye(3)[labels] + rng.normal(0, 0.1, (300, 3)), rng.normal(100, 50, 300)]
+    head = standardised_centroid_head(found, labels, 3)
+    assert (head(found).argmax(axis=1) == labels).all()
 
 
 def test_longformers_classification_token_sees_the_whole_report(tmp_path):

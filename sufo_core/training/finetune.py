@@ -20,7 +20,7 @@ from sufo_core.tasks import TaskKind
 from sufo_core.training.batches import SECOND, Tokens
 from sufo_core.training.classifier import Advance, Classifier
 from sufo_core.training.dropout import use_fast_dropout
-from sufo_core.training.heads import centroid_head, cosine_head
+from sufo_core.training.heads import centroid_head, cosine_head, standardised_centroid_head
 from sufo_core.training.lora import add_adapters
 from sufo_core.training.optimizer import follow_schedule, make_optimizer, trainable
 from sufo_core.training.pretrained import Pretrained
@@ -91,7 +91,8 @@ class FineTuning:
         if is_apart:
             self.model.set_head(cosine_head(start_features[train], truth))
         elif settings.head == "fitted" and not self._regresses:
-            self.model.set_head(centroid_head(start_features[train], truth, examples.outputs))
+            fit_head = standardised_centroid_head if pretrained.is_decoder else centroid_head
+            self.model.set_head(fit_head(start_features[train], truth, examples.outputs))
         self._adapted = add_adapters(encoder, pretrained.lora) if pretrained.lora else None
         if self._adapted:
             self.model.use_fast_path = False  # which reads the frozen weights directly

@@ -23,6 +23,15 @@ def centroid_head(features: np.ndarray, labels: np.ndarray, n_labels: int) -> Li
     return LinearHead(weights.T, -weights @ centre)
 
 
+def standardised_centroid_head(
+    features: np.ndarray, labels: np.ndarray, n_labels: int
+) -> LinearHead:
+    """For a decoder, a few of whose features vary far more than the rest, and say little."""
+    spread = features.std(axis=0, dtype=float).clip(1e-6)
+    head = centroid_head(features / spread, labels, n_labels)
+    return LinearHead(head.weights / spread[:, None], head.bias)
+
+
 def cosines(features: np.ndarray) -> np.ndarray:
     """(pairs,), from the features (pairs, width) of pairs whose texts were encoded apart."""
     return np.asarray(features.sum(axis=1, dtype=float) / np.sqrt(features.shape[1]))

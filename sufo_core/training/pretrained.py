@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,11 @@ Text = tuple[str, ...]  # one text, or a pair
 ATTENTION_DROPOUT_KEYS = ("attention_probs_dropout_prob", "attention_dropout", "attn_pdrop")
 # BigBird's sparse attention lets padding change a feature, and gives way at the first short batch.
 CONFIG_CHANGES = {"use_cache": False, "attention_type": "original_full"}
+# GPT-2's dropout is nearly as large as what tells two reports apart. Later decoders have none.
+CONFIG_CHANGES |= {"resid_pdrop": 0.0, "embd_pdrop": 0.0}
+# A decoder's state sums up a text where its next word has to. At the end token it looks ahead to
+# another document, and keeps little of this one.
+CLOSING = '" This text is about'
 TRIAL_TEXTS = [("one two three four five six",), ("seven",)]
 
 
@@ -59,7 +65,8 @@ class Encoder:
         return int(min(usable, self.tokenizer.model_max_length))
 
     def budget(self, max_tokens: int, *, pair: bool = False) -> Budget:
-        special = self.tokenizer.num_special_tokens_to_add(pair=pair) + self.is_decoder * (1 + pair)
+        special = self.tokenizer.num_special_tokens_to_add(pair=pair)
+        special += len(self._closing) + pair if self.is_decoder else 0
         return Budget(min(max_tokens, self.longest_input) - special, self.count_tokens)
 
     def count_tokens(self, words: list[str]) -> list[int]:
@@ -75,35 +82,40 @@ class Encoder:
         """With `apart`, a pair's two texts are two inputs."""
         if apart:
             firsts, seconds = (
-                self.tokenize([(text,) for text in side], max_tokens)
+                self._tokenize([(text,) for text in side], max_tokens, closed=False)
                 for side in zip(*texts, strict=True)
             )
             return [
                 first | {SECOND + key: ids for key, ids in second.items()}
                 for first, second in zip(firsts, seconds, strict=True)
             ]
+        return self._tokenize(texts, max_tokens, closed=True)
+
+    def _tokenize(
+        self, texts: Sequence[Text], max_tokens: int | None, *, closed: bool
+    ) -> list[Tokens]:
+        """A decoder's input ends with the `CLOSING` words, or else with its end token."""
         # The leading space makes a word cost the same wherever it stands.
         spaced = [tuple(f" {part}" for part in text) for text in texts]
-        return (self._tokenize_to_end if self.is_decoder else self.tokenize_as_typed)(
-            spaced, max_tokens
-        )
-
-    def _tokenize_to_end(self, texts: Sequence[Text], max_tokens: int | None) -> list[Tokens]:
-        """For a decoder, each text closes with the end token, which has seen all before it."""
-        longest, end = (
-            min(max_tokens or self.longest_input, self.longest_input),
-            self.tokenizer.eos_token_id,
-        )
+        if not self.is_decoder:
+            return self.tokenize_as_typed(spaced, max_tokens)
+        end = self.tokenizer.eos_token_id
+        closing = self._closing if closed else [end]
+        room = min(max_tokens or self.longest_input, self.longest_input) - len(closing)
         sides = [
-            self.tokenize_as_typed([(text,) for text in side], longest - 1)
-            for side in zip(*texts, strict=True)
+            self.tokenize_as_typed([(text,) for text in side], room)
+            for side in zip(*spaced, strict=True)
         ]
         found = []
         for parts in zip(*sides, strict=True):
             ids = np.concatenate([np.append(part["input_ids"], end) for part in parts])
-            ids = np.append(ids[:-1][: longest - 1], end).astype(np.int32)
+            ids = np.append(ids[:-1][:room], closing).astype(np.int32)
             found.append({"input_ids": ids, "attention_mask": np.ones_like(ids)})
         return found
+
+    @cached_property
+    def _closing(self) -> list[int]:
+        return list(self.tokenizer(CLOSING, add_special_tokens=False)["input_ids"])
 
     def tokenize_as_typed(
         self, texts: Sequence[Text], max_tokens: int | None = None
