@@ -32,7 +32,7 @@ def without_markup(texts: pd.Series, notes: Notes) -> pd.Series:
 
 def _from_rtf(cell: str) -> str:
     try:
-        text: str = rtf_to_text(cell, errors="replace")  # type: ignore[no-untyped-call]
+        text: str = rtf_to_text(cell, errors="replace")
     except (LookupError, TypeError, ValueError, OverflowError):
         return cell
     # RTF spells a character beyond 16 bits as two halves.
