@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from scipy.spatial import KDTree
 
 import sufo_core
 from tests.browser import driver
@@ -29,10 +28,12 @@ def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study
     reports, grid = run.grid("validation+test")
     greens = (reports["label"] == "green").to_numpy()
     points = grid[1, 3] / np.ptp(grid[1, 3], axis=0)
-    furthest = KDTree(points).query(points[greens], k=2)[0][:, 1].argmax()  # from any other
-    click_at(page, *position(page, 1, int(furthest)))
-    clicked = reports["report_id"][greens].iloc[furthest]
-    expect(page.locator(".sufo-id")).to_have_text(clicked)
+    click_at(page, *position(page, 1, 0))
+    expect(page.get_by_text("1 selected")).to_be_visible()
+    clicked = page.locator(".sufo-id").text_content()
+    # Of points that overlap, any may be the one that is picked.
+    (shown,) = points[(reports["report_id"] == clicked).to_numpy()]
+    np.testing.assert_allclose(shown, points[greens][0], atol=0.02)
     assert page.locator(".sufo-report").text_content() == study.reports.at[clicked, "text"]
     page.get_by_role("button", name="Back to the grid").click()
     expect(page.get_by_text("Click a cell to open it")).to_be_visible()
