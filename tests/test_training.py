@@ -63,15 +63,17 @@ def test_features_are_those_of_the_stock_forward_pass(tmp_path, model_type):
         np.testing.assert_allclose(features[:, row], expected, atol=1e-5)
 
 
-def test_the_gpus_padded_pass_gives_the_packed_ones_features(tiny_model):
-    pretrained, model = classifier(tiny_model)
+@pytest.mark.parametrize("model_type", ["bert", "distilbert"])
+def test_the_gpus_padded_pass_gives_the_packed_ones_features(tmp_path, model_type):
+    pretrained, model = classifier(make_model(tmp_path, model_type))
     batch = model.batcher.pad(pretrained.tokenize(TEXTS), model.device, length=16)
     torch.testing.assert_close(
         *(fast_path.layer_features(model.encoder, batch, packed=packed) for packed in (True, False))
     )
 
 
-def test_the_padded_layer_compiles_whole_and_once(tiny_model, monkeypatch):
+@pytest.mark.parametrize("model_type", ["bert", "distilbert"])
+def test_the_padded_layer_compiles_whole_and_once(tmp_path, monkeypatch, model_type):
     graphs = []
     counted = torch.compile(
         fast_path._encoder_layer,
@@ -80,7 +82,7 @@ def test_the_padded_layer_compiles_whole_and_once(tiny_model, monkeypatch):
         dynamic=True,
     )
     monkeypatch.setattr(fast_path, "_compiled", lambda: counted)
-    pretrained, model = classifier(tiny_model)
+    pretrained, model = classifier(make_model(tmp_path, model_type))
     for length in (17, 40):
         batch = model.batcher.pad(pretrained.tokenize(TEXTS), model.device, length)
         features = partial(fast_path.layer_features, model.encoder, batch, packed=False)
@@ -100,8 +102,9 @@ def test_rows_that_fill_a_recorded_batch_add_nothing(tmp_path):
     torch.testing.assert_close(*gradients)
 
 
-def test_the_fast_path_has_the_stock_gradients(tiny_model):
-    pretrained, model = classifier(tiny_model)
+@pytest.mark.parametrize("model_type", ["bert", "distilbert"])
+def test_the_fast_path_has_the_stock_gradients(tmp_path, model_type):
+    pretrained, model = classifier(make_model(tmp_path, model_type))
     assert model.use_fast_path
     weights = [weight for name, weight in model.named_parameters() if "pooler" not in name]
     gradients = []
@@ -112,7 +115,7 @@ def test_the_fast_path_has_the_stock_gradients(tiny_model):
 
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
-@pytest.mark.parametrize("model_type", ["bert", "distilbert"])
+@pytest.mark.parametrize("model_type", ["bert", "mpnet"])
 def test_the_fast_matmul_gives_the_stock_features(tmp_path, monkeypatch, model_type):
     monkeypatch.setattr(matmul, "HAS_AVX512", True)
     pretrained, model = classifier(make_model(tmp_path, model_type, hidden_size=256))

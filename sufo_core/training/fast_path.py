@@ -14,7 +14,7 @@ from torch.nn.functional import dropout, scaled_dot_product_attention
 
 from sufo_core.training.matmul import linear
 
-MODEL_TYPES = {"bert", "roberta", "xlm-roberta"}
+MODEL_TYPES = {"bert", "distilbert", "roberta", "xlm-roberta"}
 # From this many tokens, plain products in bfloat16 beat the CPU's fused attention.
 LONG_REPORT = 192
 
@@ -31,9 +31,7 @@ def layer_features(
 ) -> list[Tensor]:
     """The first token's hidden state after each layer, for a right-padded batch."""
     mask = batch["attention_mask"].bool()
-    hidden = encoder.embeddings(
-        input_ids=batch["input_ids"], token_type_ids=batch.get("token_type_ids")
-    )
+    hidden, (*lower, last) = _embedded(encoder, batch)
     layout: Layout = mask
     if packed:
         lengths = mask.sum(dim=1)
@@ -42,7 +40,6 @@ def layer_features(
     def first_tokens(rows: Tensor) -> Tensor:
         return rows[starts] if packed else rows[:, 0].clone()
 
-    *lower, last = encoder.encoder.layer
     forward = _compiled() if compiled else _encoder_layer
     features = []
     for layer in lower:
@@ -54,14 +51,21 @@ def layer_features(
 def token_sums(encoder: Any, batch: dict[str, Tensor]) -> list[Tensor]:
     """Each report's states summed over its tokens (reports, width), after each layer."""
     mask = batch["attention_mask"].bool()
-    hidden = encoder.embeddings(
-        input_ids=batch["input_ids"], token_type_ids=batch.get("token_type_ids")
-    )[mask]
-    lengths, rows, sums = mask.sum(dim=1).tolist(), mask.nonzero()[:, 0], []
-    for layer in encoder.encoder.layer:
+    hidden, layers = _embedded(encoder, batch)
+    hidden, lengths, rows, sums = hidden[mask], mask.sum(dim=1).tolist(), mask.nonzero()[:, 0], []
+    for layer in layers:
         hidden = _encoder_layer(layer, hidden, lengths)
         sums.append(torch.zeros(len(mask), hidden.shape[1]).index_add(0, rows, hidden.float()))
     return sums
+
+
+def _embedded(encoder: Any, batch: dict[str, Tensor]) -> tuple[Tensor, list[Any]]:
+    """The states (reports, tokens, width) below the first layer, and the layers."""
+    ids = batch["input_ids"]
+    if encoder.config.model_type == "distilbert":
+        return encoder.embeddings(ids), list(encoder.transformer.layer)
+    hidden = encoder.embeddings(input_ids=ids, token_type_ids=batch.get("token_type_ids"))
+    return hidden, list(encoder.encoder.layer)
 
 
 @cache
@@ -74,7 +78,9 @@ def _encoder_layer(
     layer: Any, hidden: Tensor, layout: Layout, query_rows: Tensor | None = None
 ) -> Tensor:
     """With `query_rows`, one row a report, only its rows are worked out."""
-    own = layer.attention.self
+    is_distilled = hasattr(layer, "ffn")  # DistilBERT has the same parts, under other names.
+    own = layer.attention if is_distilled else layer.attention.self
+    parts = (own.q_lin, own.k_lin, own.v_lin) if is_distilled else (own.query, own.key, own.value)
 
     def by_head(rows: Tensor, *parts: Any) -> Any:
         weight = torch.cat([part.weight for part in parts])
@@ -82,9 +88,9 @@ def _encoder_layer(
         return found.unflatten(-1, (len(parts), -1, own.attention_head_size)).unbind(-3)
 
     if query_rows is None:
-        query, key, value = by_head(hidden, own.query, own.key, own.value)
+        query, key, value = by_head(hidden, *parts)
     else:
-        (query,), (key, value) = by_head(query_rows, own.query), by_head(hidden, own.key, own.value)
+        (query,), (key, value) = by_head(query_rows, parts[0]), by_head(hidden, *parts[1:])
     dropped = own.dropout.p if layer.training else 0.0
     if isinstance(layout, list):
         queries = query.split(layout if query_rows is None else 1)
@@ -96,8 +102,13 @@ def _encoder_layer(
         context = scaled_dot_product_attention(query, key, value, layout[:, None, None], dropped)
         context = context.transpose(1, 2)
     residual = hidden if query_rows is None else query_rows
-    attended = layer.attention.output(context.reshape(residual.shape), residual)
-    output: Tensor = layer.output(layer.intermediate(attended), attended)
+    context = context.reshape(residual.shape)
+    if is_distilled:
+        attended = layer.sa_layer_norm(own.out_lin(context) + residual)
+        output: Tensor = layer.output_layer_norm(layer.ffn.ff_chunk(attended) + attended)
+    else:
+        attended = layer.attention.output(context, residual)
+        output = layer.output(layer.intermediate(attended), attended)
     return output
 
 
