@@ -37,9 +37,12 @@ PAINTED = """selector => document.querySelector(selector)
     && !document.querySelector("[data-testid=stSkeleton]")
     && [...document.querySelectorAll("[data-testid=stPlotlyChart]")]
         .every(chart => chart.querySelector(".main-svg .trace, .main-svg .hm"))"""
-PAGES = dict.fromkeys(
-    ["", "models", "probing", "rsa", "dynamics", "sparsity", "outliers"], CHART
-) | {
+PAGES = {
+    "": CHART,
+    "models": CHART,
+    "models?about=Mistakes": ".js-plotly-plot .hm",
+    **dict.fromkeys(["models?about=Learning", "models?about=Abstention"], CHART),
+    **dict.fromkeys(["probing", "rsa", "dynamics", "sparsity", "outliers"], CHART),
     "review": ".desk[data-step]",
     "team": ".sufo-table",
     "export": "[data-testid=stDataFrame] canvas",

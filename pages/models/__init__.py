@@ -5,9 +5,16 @@ import streamlit as st
 from pages.models.disagreements import show_disagreements
 from pages.shared import charts, markup
 from pages.shared.analysis import show_rows
-from pages.shared.choices import choose_labels, choose_part
+from pages.shared.choices import choose_labels, choose_part, switch
 from sufo_core.analyses import abstention, comparison, models
 from sufo_core.study.reader import Study
+
+SCORES, MISTAKES, IMBALANCE = "Scores", "Mistakes", "Imbalance"
+LEARNING, ABSTENTION = "Learning", "Abstention"
+NO_CONFIDENCE = (
+    "This needs a model that has learned every fold of the whole task, with its probabilities. A "
+    "study of format 1 did not keep those."
+)
 
 
 def render(study: Study) -> None:
@@ -16,23 +23,37 @@ def render(study: Study) -> None:
         charts.show_sheet(comparison.models_sheet(study), "models")
         if cautions := comparison.cautions(study):
             markup.notice(" ".join(cautions))
+    # One view at a time: a browser freezes while it draws every chart.
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        view = switch("Show", "about", _views(study))
+        part = study if view == IMBALANCE else choose_part(study, answers=True)
+    if view == IMBALANCE:
+        show_rows(models.ANALYSIS.charts(study))
+    elif view in (SCORES, MISTAKES):
+        _show_tested(part, view)
+    elif not part.runs():
+        markup.caption("No model has been trained on this task yet.")
+    elif view == LEARNING:
+        show_rows([models.learning_chart(part)])
+    else:
+        show_rows([*abstention.charts(part)] or [NO_CONFIDENCE])
+
+
+def _views(study: Study) -> list[str]:
+    views = [SCORES, MISTAKES, *([LEARNING, ABSTENTION] if study.runs() else [])]
+    if not models.imbalanced_tasks(study):
+        return views
     # The experiment comes first where it is all that the study holds.
-    for section in (
-        (_one_task, _imbalance) if study.headline() is study.only() else (_imbalance, _one_task)
-    ):
-        section(study)
+    return [*views, IMBALANCE] if study.headline() is study.only() else [IMBALANCE, *views]
 
 
-def _one_task(study: Study) -> None:
-    with st.container(horizontal=True):
-        part = choose_part(study, answers=True)
-    names = choose_labels(study, part.parts(answers=True)[0][0])
-    show_rows(models.task_charts(part, names))
-    if len(comparison.summary(part)):
+def _show_tested(part: Study, view: str) -> None:
+    if comparison.summary(part).empty:
+        markup.caption(models.NO_SCORES)
+        return
+    names = choose_labels(part, part.parts(answers=True)[0][0])
+    if view == SCORES:
+        show_rows([(models.differences_chart(part), models.labels_chart(part, names))])
+    else:
+        show_rows([models.confusion_chart(part, names)])
         show_disagreements(part)
-    if part.runs():
-        show_rows(abstention.charts(part))
-
-
-def _imbalance(study: Study) -> None:
-    show_rows(models.ANALYSIS.charts(study))

@@ -32,6 +32,7 @@ LEARNING = {
     "train_loss": "Training loss",
 }
 SHARE = {"title": "Accuracy", "range": [0, 1.05]}
+NO_SCORES = "Scores appear once a model has finished every fold of this task."
 
 
 def label_scores(study: Study) -> pd.DataFrame:
@@ -231,14 +232,14 @@ def imbalance_chart(study: Study, task: str) -> Chart:
     )
 
 
-def task_charts(part: Study, names: tuple[str, ...] = ()) -> Iterator[Row]:
-    """Of one task and variant. `names` are the labels to tell apart."""
+def task_charts(part: Study) -> Iterator[Row]:
+    """Of one task and variant."""
     if len(tested := summary(part)):
-        names = names or usual_labels(part, tested["task"].iloc[0])
+        names = usual_labels(part, tested["task"].iloc[0])
         yield differences_chart(part), labels_chart(part, names)
         yield confusion_chart(part, names)
     else:
-        yield "Scores appear once a model has finished every fold of this task."
+        yield NO_SCORES
     if part.runs():
         yield learning_chart(part)
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +24,8 @@ from sufo_core.tasks import SIMILARITY
 
 # The most can tell 95% from 80%. A small batch gets fewer, or half of it would be read anyway.
 SPOT_SHARE, FEWEST_SPOT_CHECKS, MOST_SPOT_CHECKS = 0.1, 10, 40
+# These are most of an answer's bytes, and only the review of a batch needs them.
+FOR_REVIEW = ["spans", "pc1", "pc2", "model"]
 
 
 @dataclass(frozen=True)
@@ -45,12 +48,15 @@ class Labelling:
         The reports themselves are written to `keep_in`, if given. `advance` is told how many
         reports are done, and about what share of the table that is.
         """
-        parts, notes, done = [], [], 0
+        parts: dict[Predictor, list[pd.DataFrame]] = {one: [] for one in self.predictors}
+        notes, done = [], 0
         with ExitStack() as held:
             writer = None
             for rows in self._chunks(table):
                 reports = self._reports(rows)
-                parts += [self._answer(one, rows, reports, text=text) for one in self.predictors]
+                for predictor in self.predictors:
+                    part = self._answer(predictor, rows, reports, text=text)
+                    parts[predictor].append(part if keep_in else part.drop(columns=FOR_REVIEW))
                 if keep_in:
                     stored = pa.Table.from_pandas(
                         reports.drop(columns="is_blank"), preserve_index=False
@@ -59,9 +65,8 @@ class Labelling:
                     writer.write_table(stored)
                 notes, done = rows.notes.sentences(), done + len(reports)
                 advance(done, rows.share_read)
-        order = {one.about.task: place for place, one in enumerate(self.predictors)}
-        found = pd.concat(parts).sort_values("task", key=lambda own: own.map(order), kind="stable")
-        return _with_spot_checks(found.reset_index(drop=True)), notes
+        found = pd.concat(chain(*parts.values()), ignore_index=True)
+        return _with_spot_checks(found) if keep_in else found, notes
 
     def _chunks(self, table: Path) -> Iterator[ReportRows]:
         # Where its header and sheet are, and its encoding, are found anew: it is another file.

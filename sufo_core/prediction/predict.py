@@ -124,5 +124,5 @@ def _outcome(answers: pd.DataFrame) -> list[str]:
         reasons = own.loc[own["status"] != ACCEPTED, "reason"].value_counts()
         why = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items()) or "none"
         accepted = f"{(own['status'] == ACCEPTED).sum():,} of {len(own):,} accepted"
-        lines.append(f"{task!s}: {accepted}. To review: {why}. Drift: {drift(own)[1]:.2f}.")
+        lines.append(f"{task!s}: {accepted}. To review: {why}. Drift: {drift(own)[1]:z.2f}.")
     return lines

@@ -94,6 +94,11 @@ def choose(page, title, option):
     settle(page)
 
 
+def switch(page, option):
+    page.get_by_role("radio", name=option, exact=True).click()
+    settle(page)
+
+
 def position(page, trace, index, chart=0):
     page.locator(".js-plotly-plot .scatterlayer .point").first.wait_for(state="attached")
     settle(page)  # A click just before may yet replace the chart.

@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from playwright.sync_api import expect
+from scipy.spatial.distance import cdist
 
 import sufo_core
 from tests.browser import driver
@@ -21,19 +22,19 @@ def test_from_the_grid_to_a_verdict_that_outlives_the_server(page, server, study
     expect(page.get_by_text("Synthetic data")).to_have_count(0)
 
     visit(page, "Feature dynamics")
-    x, y = position(page, 0, 1 * 5 + 3)
+    x, y = position(page, 0, 1 * 5 + 1)
     click_at(page, x + 60, y + 25)
     expect(page.get_by_text("Click a point to read its report")).to_be_visible()
-    assert "layer=2&epoch=3" in page.url
+    assert "layer=2&epoch=1" in page.url
     reports, grid = run.grid("validation+test")
-    greens = (reports["label"] == "green").to_numpy()
-    points = grid[1, 3] / np.ptp(grid[1, 3], axis=0)
-    click_at(page, *position(page, 1, 0))
+    greens = np.flatnonzero(reports["label"] == "green")
+    points = grid[1, 1] / np.ptp(grid[1, 1], axis=0)
+    # Of points that overlap, any may be the one that is picked.
+    loneliest = int(np.sort(cdist(points[greens], points))[:, 1].argmax())
+    click_at(page, *position(page, 1, loneliest))
     expect(page.get_by_text("1 selected")).to_be_visible()
     clicked = page.locator(".sufo-id").text_content()
-    # Of points that overlap, any may be the one that is picked.
-    (shown,) = points[(reports["report_id"] == clicked).to_numpy()]
-    np.testing.assert_allclose(shown, points[greens][0], atol=0.02)
+    assert clicked == reports["report_id"].iloc[greens[loneliest]]
     assert page.locator(".sufo-report").text_content() == study.reports.at[clicked, "text"]
     page.get_by_role("button", name="Back to the grid").click()
     expect(page.get_by_text("Click a cell to open it")).to_be_visible()
@@ -92,7 +93,7 @@ def test_a_box_lists_the_reports_in_it(page, server, study):
 def test_streamlit_run_opens_a_copy_of_the_example_marked_as_synthetic(page, serve, tmp_path):
     home = {"XDG_DATA_HOME": str(tmp_path / "data"), "HOME": str(tmp_path)}
     page.goto(serve("streamlit", "run", ROOT / "app.py", **home).url)
-    pages = {"Overview": 1, "Models": 7, "Probing": 1, "RSA": 2, "Feature dynamics": 1}
+    pages = {"Overview": 1, "Models": 2, "Probing": 1, "RSA": 2, "Feature dynamics": 1}
     for title, charts in (pages | {"Sparsity": 2, "Outliers": 1}).items():
         visit(page, title)
         expect(page.locator(".js-plotly-plot")).to_have_count(charts)

@@ -7,6 +7,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import sufo_core
+from pages.shared.navigation import TITLES
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
 from tests.browser import driver
@@ -35,7 +36,8 @@ def words_of_svg(path):
 def test_every_chart_downloads_with_its_title_and_its_data(page, server):
     page.goto(server.url)
     pages = {
-        "Models": 7,
+        "Models": 2,
+        **{"Mistakes": 1, "Learning": 1, "Abstention": 2, "Imbalance": 1},
         "Probing": 1,
         "RSA": 2,
         "Feature dynamics": 1,
@@ -43,7 +45,7 @@ def test_every_chart_downloads_with_its_title_and_its_data(page, server):
         "Outliers": 1,
     }
     for title, count in pages.items():
-        visit(page, title)
+        (visit if title in TITLES.values() else driver.switch)(page, title)
         charts = page.locator('[class*="st-key-chart-"]:has(.js-plotly-plot .modebar)')
         expect(charts).to_have_count(count)
         for chart in charts.all():
@@ -95,6 +97,7 @@ def test_a_column_of_answers_leads_to_its_disagreements_and_a_verdict(page, serv
     visit(page, "Clinical scores")
     expect(page.get_by_text("Worse beyond noise: south")).to_be_visible()
     visit(page, "Models")
+    driver.switch(page, "Mistakes")
     expect(page.get_by_text("They differ on 21 of 120")).to_be_visible()
     report_id = page.locator(".sufo-id").text_content()
     page.get_by_role("button", name="Review this report").click()
@@ -106,7 +109,7 @@ def test_a_column_of_answers_leads_to_its_disagreements_and_a_verdict(page, serv
 
 
 def test_two_models_are_compared_down_to_a_report(page, server, study):
-    page.goto(f"{server.url}/models")
+    page.goto(f"{server.url}/models?about=Mistakes")
     expect(page.get_by_text("16 reports cannot rank models")).to_be_visible()
     expect(page.get_by_role("cell", name=DEEP, exact=True)).to_be_visible()
     driver.choose(page, "Another", "majority label")
