@@ -43,6 +43,7 @@ def environment_for(root: Path, is_windows: bool) -> Path:
 ENVIRONMENT = environment_for(ROOT, os.name == "nt")
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+LIBRARIES = ENVIRONMENT / ("Lib" if os.name == "nt" else "lib")
 PIP = (PYTHON, "-m", "pip")
 
 
@@ -76,7 +77,9 @@ def install(extras: list[str]) -> None:
     options = ["--quiet", *(["--no-index", f"--find-links={WHEELS}"] if WHEELS.is_dir() else [])]
     if "train" in extras and not WHEELS.is_dir():
         install_torch(pip_settings())
-    call(*PIP, "install", *options, "--editable", project(extras))
+    call(*PIP, "install", *options, "--no-compile", "--editable", project(extras))
+    # Pip would compile on one core, and every library's tests too.
+    succeeds(PYTHON, "-m", "compileall", "-qq", "-j0", "-x", r"[/\\]tests[/\\]", LIBRARIES)
     installed.touch()
 
 
@@ -114,7 +117,7 @@ def install_torch(settings: dict[str, str]) -> None:
         if succeeds(*uv, TESTED_TORCH, **variables):
             return
     # An older system may have no build of the tested version.
-    if not succeeds(*PIP, "install", "--quiet", TESTED_TORCH):
+    if not succeeds(*PIP, "install", "--quiet", "--no-compile", TESTED_TORCH):
         call(*PIP, "install", "--quiet", ANY_TORCH)
 
 

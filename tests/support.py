@@ -7,6 +7,8 @@ import shutil
 
 import numpy as np
 
+import sufo_core
+
 COLOURS = {"red": "crimson", "green": "olive", "blue": "azure"}
 FILLER = ["the", "sample", "was", "cut", "and", "stained", "with", "care", "on", "arrival"]
 SECRET = "zanzibar"
@@ -236,3 +238,11 @@ def clusters(seed=0, layers=3, reports=120, width=16, n_labels=3):
     features = noise + np.linspace(0, 2, layers)[:, None, None] * centres
     splits = rng.choice(["train", "validation", "test"], reports, p=[0.6, 0.2, 0.2])
     return features.astype(np.float32), labels, splits
+
+
+def shown(folder, name):
+    """A table that must have rows, and no report text in them."""
+    table = sufo_core.show(folder, name)
+    assert len(table)
+    assert SECRET not in table.to_csv()
+    return table

@@ -17,7 +17,7 @@ from sufo_core.stats import clinical
 from sufo_core.stats.shares import auroc_interval, share_interval
 from sufo_core.stats.subgroups import SMALLER, subgroup_scores
 from sufo_core.study.reader import Study
-from tests.support import SECRET, edit, make_pairs, make_rows
+from tests.support import SECRET, edit, make_pairs, make_rows, shown
 
 STUDY_FILE = """
 [data]
@@ -70,7 +70,7 @@ def answered(tmp_path_factory):
 
 
 def test_an_answer_that_is_empty_or_no_label_is_wrong_and_counted_apart(answered):
-    given = sufo_core.show(answered, "answers").query("model == 'chat'")
+    given = shown(answered, "answers").query("model == 'chat'")
     assert given["problem"].value_counts().to_dict() == {"": 114, "no label": 4, "empty": 2}
     row = sufo_core.show(answered, "summary").set_index("model").loc["chat"]
     f1 = metrics.f1_score(
@@ -90,11 +90,11 @@ def test_an_answer_that_is_empty_or_no_label_is_wrong_and_counted_apart(answered
 def test_probabilities_and_subgroups_reach_the_tables(answered):
     scores = sufo_core.show(answered, "probability_scores").set_index("model")
     assert "chat" not in scores.index
-    large = (sufo_core.show(answered, "answers")["label"] == "large").mean()
+    large = (shown(answered, "answers")["label"] == "large").mean()
     assert scores.loc["rules", ["auroc", "brier", "calibration_error"]].tolist() == pytest.approx(
         [1, 0.02 * large + 0.08 * (1 - large), 0.1 * large + 0.2 * (1 - large)]
     )
-    worse = sufo_core.show(answered, "subgroups").query("outcome == 'worse'")
+    worse = shown(answered, "subgroups").query("outcome == 'worse'")
     assert worse[["model", "subgroup", "accuracy"]].to_numpy().tolist() == [
         ["chat", "south", pytest.approx(9 / 30)]
     ]

@@ -13,7 +13,7 @@ from sufo_core.review.audit_interval import count_interval, errors_left
 from sufo_core.review.audits import draw_audit, task_audit
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
-from tests.support import MISLABELLED, edit, make_rows, write_rows
+from tests.support import MISLABELLED, edit, make_rows, shown, write_rows
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +80,7 @@ def test_an_audit_follows_the_queue_and_can_be_lengthened(study):
     ]
 
     read(review, review.unseen)
-    row = audit(study).iloc[0]
+    row = shown(study.folder, "audit").iloc[0]
     assert (row["waiting"], row["errors_found"], row["errors_left"]) == (0, 10, 0)
     assert row["rate_before"] == row["before_low"] == 10 / 150 < row["before_high"]
     assert row["after_high"] == row["left_high"] / 150 > 0

@@ -13,7 +13,7 @@ from sufo_core.review.correction import corrected_table
 from sufo_core.review.export import Contents
 from sufo_core.review.session import Review
 from sufo_core.study.reader import Study
-from tests.support import COLOURS, MISLABELLED, edit, make_rows, rerun, write_rows
+from tests.support import COLOURS, MISLABELLED, edit, make_rows, rerun, shown, write_rows
 
 
 def mend(study, ids):
@@ -60,9 +60,7 @@ def test_the_loop_keeps_columns_splits_and_verdicts_and_compares_fairly(project,
     assert set(sufo_core.show(study.folder, "verdicts")["review"]) == {"reviewed"}
     assert not MISLABELLED & set(Review(study, "colour", "tester").unseen)
 
-    found = sufo_core.show(study.folder, "before_after").query(
-        "task == 'colour' and model == 'tiny'"
-    )
+    found = shown(study.folder, "before_after").query("task == 'colour' and model == 'tiny'")
     before, after = (
         one.runs("colour")[0]
         .in_view("test")

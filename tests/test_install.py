@@ -1,13 +1,18 @@
 """SUFO as a user gets it: in a clean environment, away from the checkout."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from playwright.sync_api import expect, sync_playwright
 
 from start import PROGRAMS, PYTHON, ROOT
@@ -30,6 +35,27 @@ def call(*command, cwd, env=None):
     done = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def test_every_library_that_the_product_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    listed = [*project["dependencies"], *extras["train"], *extras["cluster"]]
+    declared = {canonicalize_name(Requirement(line).name) for line in listed}
+    imported = set()
+    for path in [ROOT / "app.py", *ROOT.glob("sufo_core/**/*.py"), *ROOT.glob("pages/**/*.py")]:
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                imported |= {one.name.partition(".")[0] for one in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                imported.add(node.module.partition(".")[0])
+    owners = packages_distributions()
+    lacking = {
+        name
+        for name in imported - {*sys.stdlib_module_names, "sufo_core", "pages"}
+        if not declared & set(map(canonicalize_name, owners.get(name, [])))
+    }
+    assert not lacking
 
 
 @pytest.mark.slow

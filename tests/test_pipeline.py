@@ -24,6 +24,7 @@ from tests.support import (
     edit,
     make_model,
     make_rows,
+    shown,
     write_rows,
     write_study,
 )
@@ -77,6 +78,7 @@ def test_every_layer_and_epoch_is_kept_and_the_plane_is_the_best_checkpoints(stu
 
 
 # The study that is used here has no such rows, blind review, answers, kept column, audit or batch.
+# The tests of those features check their tables, with `shown`.
 NEED_MORE_INPUT = {"left_out", "controls", "before_after", "answers", "subgroups"}
 NEED_MORE_INPUT |= {"audit", "batch_progress", "external_validation", "batch_subgroups"}
 
@@ -106,7 +108,7 @@ def test_a_rerun_does_only_what_changed(project, rerun, tmp_path):
     splits = sufo_core.show(project / "study", "splits")
     assert rerun() == [("size", "tiny", 0, 0)]
     assert len(sufo_core.show(project / "study", "splits").merge(splits)) == len(splits) - 1
-    assert sufo_core.show(project / "study", "left_out").to_numpy().tolist() == [
+    assert shown(project / "study", "left_out").to_numpy().tolist() == [
         ["size", "0007", "unknown label"]
     ]
     assert len(list((project / "study" / "inputs").iterdir())) == 1

@@ -22,6 +22,7 @@ from tests.support import (
     make_rows,
     new_rows,
     rerun,
+    shown,
     write_rows,
 )
 
@@ -63,6 +64,12 @@ def test_only_sure_answers_on_usual_reports_are_accepted(study, table, tmp_path,
     sufo_core.predict(study.folder, table, out, accuracy=0.999, tasks="size", device="cpu")
     assert "cannot show 99.9% accuracy" in capsys.readouterr().err
     assert set(pd.read_csv(out)["status"]) == {"review"}
+
+
+@pytest.mark.parametrize(("model", "said"), [("tinny", "tiny"), ("ensemble", "model out")])
+def test_a_model_that_cannot_answer_is_refused_with_what_to_do(study, table, model, said):
+    with pytest.raises(SufoError, match=said):
+        sufo_core.predict(study.folder, table, model=model, **QUIET)
 
 
 def test_a_report_without_the_finding_goes_to_review(study, table, monkeypatch):
@@ -111,9 +118,9 @@ def test_a_batch_is_reviewed_exported_and_trained_on_as_people_labelled_it(proje
         ["", "undecided", ""],
     ]
     assert sufo_core.show(study.folder, "events").empty
-    (progress,) = sufo_core.show(study.folder, "batch_progress").itertuples()
+    (progress,) = shown(study.folder, "batch_progress").itertuples()
     assert (progress.reviewed, progress.spot_checks, progress.accuracy) == (3, 2, 0.5)
-    (external,) = sufo_core.show(study.folder, "external_validation").itertuples()
+    (external,) = shown(study.folder, "external_validation").itertuples()
     assert (external.reports, external.accepted_accuracy) == (len(new_rows()) - 3, 1)
 
     later = read_corpus(sufo_core.correct(project / "study.toml", study.folder, project / "next"))
@@ -137,7 +144,7 @@ def test_a_site_whose_labels_differ_is_named_as_worse(project, tmp_path):
         [row | {"size": "large"} if row["site"] == "b" else row for row in rows],
     )
     sufo_core.predict(study.folder, tmp_path / "new.csv", batch="June", tasks="size", **QUIET)
-    found = sufo_core.show(study.folder, "batch_subgroups")
+    found = shown(study.folder, "batch_subgroups")
     assert dict(found[["subgroup", "outcome"]].to_numpy()) == {"a": "within noise", "b": "worse"}
 
 

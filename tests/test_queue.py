@@ -3,6 +3,7 @@
 import random
 import shutil
 
+import pandas as pd
 import pytest
 
 import sufo_core
@@ -10,6 +11,7 @@ from sufo_core.corpus.datasets import synthetic_prostate
 from sufo_core.queue import outlook
 from sufo_core.queue.entries import COLUMNS, REASONS, task_order
 from sufo_core.queue.evidence import highlights
+from sufo_core.queue.gather import cheap_evidence, task_reports  # as it is, not remembered
 from sufo_core.review import context
 from sufo_core.review.session import Review
 from sufo_core.review.store import VerdictStore
@@ -60,6 +62,11 @@ def test_a_study_can_give_its_reviewers_the_outliers_too(project):
     flagged = set(sufo_core.show(study.folder, "flags").query("task == 'size'")["report_id"])
     assert flagged - set(short)
     assert set(Review(study, "size", "tester").queue) == flagged | set(short)
+
+
+def test_the_evidence_is_the_same_each_time(study):
+    reports = task_reports(study, "size", pd.Index(study.labels("size")))[:60]
+    pd.testing.assert_frame_equal(cheap_evidence(reports, 2), cheap_evidence(reports, 2))
 
 
 def test_highlights_are_the_finding_whatever_the_fence(project):

@@ -14,7 +14,7 @@ from sufo_core.review.finding import Wanted, find
 from sufo_core.review.session import Adjudication, ConflictError, Review
 from sufo_core.review.store import VerdictStore
 from sufo_core.study.reader import Study
-from tests.support import edit, make_rows, write_rows
+from tests.support import edit, make_rows, shown, write_rows
 
 
 def test_a_review_resumes_undoes_and_is_each_reviewers_own(study):
@@ -237,7 +237,7 @@ def test_a_blind_list_is_shuffled_with_controls_and_tells_nothing(project):
         review.judge(one, "clear" if index else "boundary")
     events = VerdictStore(study.folder).events()
     assert {(e.blind, e.shown_prediction, e.shown_reason) for e in events} == {(True, None, None)}
-    table = sufo_core.show(study.folder, "controls")
+    table = shown(study.folder, "controls")
     assert table[["listed_as", "reviewed", "hard"]].to_numpy().tolist() == [
         ["flagged", 8, 8],
         ["control", 6, 1],
@@ -246,7 +246,7 @@ def test_a_blind_list_is_shuffled_with_controls_and_tells_nothing(project):
     second = Review(study, "colour", "second")
     second.judge(flagged[0], "inconsistent")  # Both find it hard.
     second.judge(flagged[1], "clear")
-    counted = sufo_core.show(study.folder, "controls")[["reviewed", "hard", "unresolved"]]
+    counted = shown(study.folder, "controls")[["reviewed", "hard", "unresolved"]]
     assert counted.to_numpy().tolist() == [[7, 7, 1], [6, 1, 0]]
 
     seen = with_unjudged_hidden(study, sufo_core.export(study.folder), "second")

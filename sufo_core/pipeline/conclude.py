@@ -44,7 +44,7 @@ class Outcome:
     head: Head | None  # None where the trained one cannot be had alone
     random_features: Extract | None
     perplexity: Callable[[], PerplexityResult] | None = None
-    # Of a similarity run, by stage: (layers, POOLS, analysed pairs, width). Each is called once.
+    # Of a similarity run, by stage: (layers, POOLS, analysed pairs, width).
     pools: dict[str, Extract] = field(default_factory=dict)
 
     @classmethod
@@ -144,9 +144,9 @@ def _store_features(run: RunData, outcome: Outcome) -> None:
     run.cache(FINE_TUNED).save(FEATURES, outcome.best.features)
     if isinstance(outcome.head, LinearHead):
         run.cache(FINE_TUNED).save_bundle(HEAD, asdict(outcome.head))
-    for stage, extract in outcome.pools.items():
+    for stage in list(outcome.pools):  # Each lets go of its model before the next loads one.
         with _optional("Pooling the pairs' tokens", run.study_folder):
-            run.cache(stage).array(run.pools_name, extract)
+            run.cache(stage).array(run.pools_name, outcome.pools.pop(stage))
         release_memory()
 
 

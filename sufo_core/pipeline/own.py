@@ -103,9 +103,8 @@ class OwnRun:
         pools: dict[str, Extract] = {}
         if case.kind is SIMILARITY:
             pairs = [examples.tokens[row] for row in analysed_rows(case.splits)]
-            held = [model]  # It is let go of before the pretrained model is loaded again.
             pools = {
-                FINE_TUNED: lambda: pool_pairs(held.pop(), pairs),
+                FINE_TUNED: partial(pool_pairs, model, pairs),
                 PRETRAINED: partial(start.pool, pairs),
             }
         return Outcome(
@@ -127,8 +126,8 @@ class OwnRun:
             return Examples(*given)
         ids = case.reports["report_id"]
         texts = pd.Series([text for (text,) in case.whole.rows], ids)[case.splits == "train"]
-        most = min(MOST_READINGS, self._settings.epochs or MOST_READINGS)  # An epoch draws one.
-        count = min(most, MOST_PERTURBED // len(texts))
+        drawn = self._settings.epochs or MOST_READINGS  # An epoch draws one.
+        count = min(drawn, MOST_READINGS, MOST_PERTURBED // len(texts))
         readings = self._readers.perturbed(texts, count, np.random.default_rng(self._job.id.seed))
         named = (f"{case.task}: {label}".replace("_", " ") for label in case.label_names)
         names = [reader.model_input(name, [(0, len(name))]) for name in named]

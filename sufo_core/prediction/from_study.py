@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sufo_core.config.models import ENSEMBLE
 from sufo_core.corpus.labels import label_indices
 from sufo_core.errors import SufoError, did_you_mean
 from sufo_core.prediction.gate import Gate, Screen, load_arrays, save_arrays
@@ -69,6 +70,11 @@ def chosen_runs(study: Study, task: str, model: str | None) -> list[Run]:
     """The folds of the model and seed that did best on validation."""
     if task not in study.settings.tasks:
         raise SufoError(f"No task named {task!r}.{did_you_mean(task, study.settings.tasks)}")
+    if model == ENSEMBLE:
+        raise SufoError(
+            "The ensemble keeps no weights of its own, so it cannot label new reports. Leave the "
+            "model out: the best one then answers, and the linear baseline checks each answer."
+        )
     if model not in (None, *study.models):
         raise SufoError(f"No model named {model!r}.{did_you_mean(str(model), study.models)}")
     own = [

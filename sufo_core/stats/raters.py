@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from sufo_core.stats.bootstrap import design_effect
+from sufo_core.stats.shares import wilson_interval
 
 NAN = float("nan")
 
@@ -43,9 +44,7 @@ def effective_counts(answers: Sequence[bool], groups: Sequence[Hashable]) -> tup
 
 def share_interval(count: int, total: int) -> tuple[float, float]:
     """Wilson's 95% interval."""
-    from scipy.stats import binomtest
-
-    low, high = binomtest(count, total).proportion_ci(method="wilson") if total else (NAN, NAN)
+    low, high = wilson_interval(count / total, total) if total else (NAN, NAN)
     return float(low), float(high)
 
 

@@ -47,6 +47,14 @@ def auroc_interval(scores: np.ndarray, is_positive: np.ndarray, groups: np.ndarr
     return np.where(np.asarray(influence.any(axis=0))[:, None], found, perfect)
 
 
+def wilson_interval(share: np.ndarray | float, size: np.ndarray | float) -> np.ndarray:
+    """The lower and the upper bound, for a share of so many independent reports."""
+    z2_over_n = NORMAL_QUANTILE**2 / size
+    centre = (share + z2_over_n / 2) / (1 + z2_over_n)
+    reach = np.sqrt(z2_over_n * share * (1 - share) + z2_over_n**2 / 4) / (1 + z2_over_n)
+    return np.array([centre - reach, centre + reach]).clip(0, 1)
+
+
 def _wilson(
     values: np.ndarray,
     influence: np.ndarray,
@@ -59,19 +67,18 @@ def _wilson(
     The effective number follows Korn and Graubard, and is at `most` (K,). Where nothing varies,
     it is the number of groups that are `counted` (reports, K).
     """
-    by_seed, codes = pd.DataFrame(values), pd.factorize(groups)[0]
-    value, seeds = by_seed.mean().to_numpy(), by_seed.count().to_numpy()
-    n_groups = pd.DataFrame(counted).groupby(codes).any().sum().to_numpy()
-    by_group = pd.DataFrame(influence).groupby(codes).sum().to_numpy()
+    codes, seeds = pd.factorize(groups)[0], np.isfinite(values).sum(axis=0)
+    value = np.nansum(values, axis=0) / np.where(seeds, seeds, np.nan)
+    seed_variance = np.nansum((values - value) ** 2, axis=0) / np.maximum(seeds * (seeds - 1), 1)
+    members = scipy.sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+    n_groups, by_group = (members @ counted > 0).sum(axis=0), members @ influence
     variance = np.maximum(np.square(by_group).sum(axis=0), np.square(influence).sum(axis=0))
     variance *= (_t(n_groups) / _t(counted.sum(axis=0))) ** 2
-    variance += (by_seed.sem().fillna(0).to_numpy() * _t(seeds) / NORMAL_QUANTILE) ** 2
+    variance += seed_variance * (_t(seeds) / NORMAL_QUANTILE) ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
         size = np.where(variance > 1e-20, value * (1 - value) / variance, n_groups)
-        z2_over_n = NORMAL_QUANTILE**2 / np.minimum(size, np.maximum(most, 1))
-        centre = (value + z2_over_n / 2) / (1 + z2_over_n)
-        reach = np.sqrt(z2_over_n * value * (1 - value) + z2_over_n**2 / 4) / (1 + z2_over_n)
-    return np.column_stack([value, centre - reach, centre + reach]).clip(0, 1)
+        bounds = wilson_interval(value, np.minimum(size, np.maximum(most, 1)))
+    return np.column_stack([value.clip(0, 1), *bounds])
 
 
 def _t(count: np.ndarray) -> np.ndarray:

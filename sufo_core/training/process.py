@@ -5,6 +5,7 @@ import os
 import platform
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def tune_process() -> None:
@@ -20,12 +21,12 @@ def tune_process() -> None:
         os.environ.setdefault(capacity, "96")
 
     # Left alone, glibc hands each freed tensor back to the system, and the next must fault it in.
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 2**25)
-        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 2**28)
+    if GLIBC:
+        GLIBC.mallopt(M_MMAP_THRESHOLD, 2**25)
+        GLIBC.mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
 def release_memory() -> None:
     """Hand back what training has freed, which glibc would keep between the blocks still in use."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    if GLIBC:
+        GLIBC.malloc_trim(0)
