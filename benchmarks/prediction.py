@@ -1,12 +1,13 @@
 """Abstention at other hospitals beside a thresholded L1 model, and the speed of labelling.
 
-python -m benchmarks.prediction DATA FOLDER [--only abstention speed] [--reports 100000]
+python -m benchmarks.prediction DATA FOLDER [--only abstention speed memory] [--reports 100000]
     [--tasks kidney.laterality ...]
 
 DATA holds the folder tcga_organs. Each organ's study is trained on two thirds of its sites, with
 three folds and default settings, and applied to the rest. The studies are kept in FOLDER.
 """
 
+import shutil
 import subprocess
 import sys
 import time
@@ -30,10 +31,11 @@ TASKS = {
     "colorectal": ["t_stage", "n_stage", "lymphatic_invasion", "subsite"],
     "glioma": ["grade", "histology", "lobe"],
 }
-PEER_REPORTS = 3000
+TIMED_REPORTS = 3000
 MEASURED = """
 import resource, sys, time, sufo_core
 from sufo_core.prediction import predict
+from transformers import BertModel  # The peer's imports are not timed either.
 started = time.process_time()
 sufo_core.predict(*sys.argv[1:], progress=False)
 print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
@@ -103,29 +105,50 @@ def abstention(data: Path, folder: Path, accuracy: float) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*columns, "peer_accuracy", "other_organs_to_review"])
 
 
-def speed(data: Path, folder: Path, most: int) -> None:
+def labelled(model: Path, texts: pd.Series, count: int) -> tuple[float, float]:
+    """The processor seconds and the peak megabytes of a fresh process."""
+    table, out = model.with_name("many.csv"), model.with_name(f"{model.name}.csv")
+    many = pd.DataFrame({"report_id": range(count), "text": np.resize(texts, count)})
+    many.to_csv(table, index=False)
+    said = subprocess.check_output([sys.executable, "-c", MEASURED, model, table, out])
+    seconds, megabytes = map(float, said.split())
+    return seconds, megabytes
+
+
+def saved(data: Path, folder: Path) -> tuple[Study, str, Path]:
+    study, task, model = trained(data, folder, "kidney"), TASKS["kidney"][-1], folder / "saved"
+    if not model.exists():
+        sufo_core.save_model(study.folder, model, task=task)
+    return study, task, model
+
+
+def memory(data: Path, folder: Path, most: int) -> None:
+    """With the model's first layer alone, for speed: the others add a fixed amount."""
+    from transformers import AutoModel
+
+    whole = saved(data, folder)[2]
+    model = shutil.copytree(whole, folder / "first-layer", dirs_exist_ok=True)
+    AutoModel.from_pretrained(whole, num_hidden_layers=1).save_pretrained(model)
+    for count in (most // 10, most):
+        _, megabytes = labelled(model, read(folder / "kidney-new.csv")["text"], count)
+        print(f"SUFO, {count:,} reports: {megabytes:.0f} MB", flush=True)
+
+
+def speed(data: Path, folder: Path) -> None:
     """In processor time. Ours reads the table and finds the passages; the peer is handed them."""
     from transformers import pipeline
 
-    study, model = trained(data, folder, "kidney"), folder / "saved"
-    task = TASKS["kidney"][-1]
-    if not model.exists():
-        sufo_core.save_model(study.folder, model, task=task)
+    study, task, model = saved(data, folder)
     texts = read(folder / "kidney-new.csv")["text"]
-    for count in (most // 10, most):
-        table = pd.DataFrame({"report_id": range(count), "text": np.resize(texts, count)})
-        table.to_csv(folder / "many.csv", index=False)
-        command = [sys.executable, "-c", MEASURED, model, folder / "many.csv", folder / "out.csv"]
-        seconds, megabytes = map(float, subprocess.check_output(command).split())
-        print(f"SUFO, {count:,} reports: {count / seconds:.0f} a second, {megabytes:.0f} MB")
+    print(f"SUFO: {TIMED_REPORTS / labelled(model, texts, TIMED_REPORTS)[0]:.0f} a second")
     reader = study_labelling(study, Request([task])).predictors[0].load(0)[0].reader
-    sample = np.resize(texts, PEER_REPORTS).tolist()
+    sample = np.resize(texts, TIMED_REPORTS).tolist()
     passages = [text for (text,) in map(reader.model_input, sample, reader.passages(sample, list))]
     stock = pipeline("text-classification", model=str(model), device="cpu")
     for size in (8, 32):
         started = time.process_time()
         stock(passages, batch_size=size, truncation=True, max_length=reader.max_tokens)
-        rate = PEER_REPORTS / (time.process_time() - started)
+        rate = TIMED_REPORTS / (time.process_time() - started)
         print(f"The pipeline, in batches of {size}: {rate:.0f} a second")
 
 
@@ -133,7 +156,7 @@ if __name__ == "__main__":
     parser = ArgumentParser(prog="python -m benchmarks.prediction", description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--only", nargs="+", default=["abstention", "speed"])
+    parser.add_argument("--only", nargs="+", default=["abstention", "speed", "memory"])
     parser.add_argument("--accuracy", type=float, default=DEFAULT_ACCURACY)
     parser.add_argument("--reports", type=int, default=100_000)
     parser.add_argument(
@@ -153,4 +176,6 @@ if __name__ == "__main__":
             sep="\n",
         )
     if "speed" in given.only:
-        speed(given.data, given.folder, given.reports)
+        speed(given.data, given.folder)
+    if "memory" in given.only:
+        memory(given.data, given.folder, given.reports)
