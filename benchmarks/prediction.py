@@ -33,12 +33,14 @@ TASKS = {
 }
 TIMED_REPORTS = 3000
 MEASURED = """
-import resource, sys, time, sufo_core
+import re, sys, time, sufo_core
 from sufo_core.prediction import predict
 from transformers import BertModel  # The peer's imports are not timed either.
 started = time.process_time()
 sufo_core.predict(*sys.argv[1:], progress=False)
-print(time.process_time() - started, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+# Linux starts getrusage's peak at the parent's, which has held the whole table.
+peak = re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]
+print(time.process_time() - started, int(peak) / 1024)
 """
 
 
