@@ -112,6 +112,7 @@ def labelled(model: Path, texts: pd.Series, count: int) -> tuple[float, float]:
     table, out = model.with_name("many.csv"), model.with_name(f"{model.name}.csv")
     many = pd.DataFrame({"report_id": range(count), "text": np.resize(texts, count)})
     many.to_csv(table, index=False)
+    out.unlink(missing_ok=True)
     said = subprocess.check_output([sys.executable, "-c", MEASURED, model, table, out])
     seconds, megabytes = map(float, said.split())
     return seconds, megabytes
